@@ -22,6 +22,7 @@ from rowkin_app.service import Service
 from rowkin_app.watch import Watcher
 from rowkin_store import schema
 from rowkin_store.problems import Problem
+from rowkin_store.reading.isolated import Readers
 from rowkin_store.store import Store
 from rowkin_workers.embedded import EmbeddedRunner
 from rowkin_workers.reaper import run_reaper
@@ -48,7 +49,7 @@ def routes(**options: Any) -> FastAPI:
 
 
 def create_app(store: Store, is_public: bool = False, warm: bool = True) -> FastAPI:
-    stopping, runner = threading.Event(), None
+    stopping, readers, runner = threading.Event(), Readers(), None
     if store.database.is_sqlite:
         schema.migrate(store.database)
     if store.settings.broker_url:
@@ -64,17 +65,20 @@ def create_app(store: Store, is_public: bool = False, warm: bool = True) -> Fast
         (reaper := threading.Thread(target=run_reaper, args=(store, dispatcher, stopping), daemon=True)).start()
         if runner:
             runner.start()
+        if warm:
+            readers.warm()
         yield
         stopping.set()
         if runner:
             await asyncio.to_thread(runner.join)
         await asyncio.to_thread(reaper.join)
+        readers.close()
         store.database.engine.dispose()
 
     app, metrics = routes(lifespan=lifespan), CollectorRegistry()
     durations = Histogram("rowkin_request_seconds", "Time to answer.", ["route", "status"], registry=metrics)
     app.state.service = Service(
-        store, dispatcher, Watcher(store.database, stopping), ModelCache(store.blobs), metrics, stopping
+        store, dispatcher, Watcher(store.database, stopping), ModelCache(store.blobs), readers, metrics, stopping
     )
     app.add_middleware(Gate, store=store, is_public=is_public, durations=durations)
     return app

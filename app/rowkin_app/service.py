@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from rowkin_app.models import ModelCache
 from rowkin_app.watch import Watcher
+from rowkin_store.reading.isolated import Readers
 from rowkin_store.requests import ID_PATTERN
 from rowkin_store.store import Store
 from rowkin_workers.dispatch import Dispatcher
@@ -25,6 +26,7 @@ class Service:
     dispatcher: Dispatcher
     watcher: Watcher
     models: ModelCache
+    readers: Readers
     metrics: CollectorRegistry
     stopping: threading.Event
     open_streams: Counter[str] = field(default_factory=Counter)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rowkin.arrow import is_list, is_number, is_time, plain_text
 from rowkin.columns import Column
 from rowkin.errors import InvalidInput, unknown
 
@@ -46,8 +47,8 @@ class Source:
 
 
 def batch_rows(columns: int) -> int:
-    """Enough rows to hide the cost of a call, and few enough to stay in the processor's cache."""
-    return max(2048, BATCH_CELLS // max(1, columns))
+    """Enough rows to hide the cost of a call for each column, and few enough to stay in the processor's cache."""
+    return max(4096, BATCH_CELLS // max(1, columns))
 
 
 def as_table(data: Any) -> pa.Table:
@@ -65,25 +66,16 @@ def as_table(data: Any) -> pa.Table:
     )
 
 
-def plain_text(cells: pa.Array) -> pa.Array:
-    """Arrow has several layouts of text, and only the plain one works with every function."""
-    if pa.types.is_dictionary(cells.type):
-        return pa.DictionaryArray.from_arrays(
-            cells.indices.cast(pa.int32()), cells.dictionary.cast(pa.string()), ordered=cells.type.ordered
-        )
-    return cells.cast(pa.string()) if pa.types.is_string_view(cells.type) else cells
-
-
 def _profile(name: str, cells: pa.ChunkedArray) -> Column:
     known: dict[str, Any] = {"name": name, "missing": cells.null_count}
-    if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type):
+    if is_list(cells.type):
         return Column(**known, kind="basket", holds="items", distinct=_distinct(pc.list_flatten(cells)))
     known["distinct"] = _distinct(cells)
     constant = known["distinct"] < 2
-    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type) or pa.types.is_decimal(cells.type):
+    if is_number(cells.type):
         low, high = _ends(cells) if known["distinct"] else (None, None)
         return Column(**known, kind="constant" if constant else "numeric", holds="numbers", minimum=low, maximum=high)
-    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+    if is_time(cells.type):
         return Column(**known, kind="datetime", holds="times")
     if pa.types.is_dictionary(cells.type) and cells.type.ordered and not constant:
         levels = cells.unify_dictionaries().chunk(0).dictionary.cast(pa.string()).to_pylist()

@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import json
 import tempfile
 from pathlib import Path
 
@@ -17,8 +18,9 @@ from hypothesis import strategies as st
 from rowkin.errors import InvalidInput, TooLarge
 from rowkin.generators import mixed_blobs
 from rowkin_store.reading.ingest import ingest
-from rowkin_store.reading.isolated import ingest_safely
+from rowkin_store.reading.isolated import Readers
 from rowkin_store.reading.options import ReadLimits, ReadOptions
+from rowkin_store.reading.rows import read_rows
 
 
 def read(content, limits=None, reader=ingest, **options):
@@ -26,6 +28,11 @@ def read(content, limits=None, reader=ingest, **options):
         (path := Path(folder, "upload")).write_bytes(content if isinstance(content, bytes) else content.encode())
         found = reader(path, Path(folder, "table"), ReadOptions(**options), ReadLimits(**limits or {}))
         return found, pq.read_table(Path(folder, "table")).select([column.name for column in found.columns]).to_pydict()
+
+
+def ingest_safely(*arguments):
+    with contextlib.closing(Readers()) as readers:
+        return readers.ingest(*arguments)
 
 
 def kinds(content, **options):
@@ -165,7 +172,7 @@ def test_cells_keep_their_meaning(content, cells):
 
 @pytest.mark.parametrize(("late", "last"), [("3.5", 3.5), ("NA", None), ("1,5", 1.5), ("007", "007")])
 def test_a_late_cell_counts_as_much_as_an_early_one(late, last, monkeypatch):
-    monkeypatch.setattr("rowkin_store.reading.ingest.GROUP_CELLS", 5000)
+    monkeypatch.setattr("rowkin_store.reading.conversion.group_rows", lambda _: 2500)
     cells = read("x;c\n" + "".join(f"{n % 900};a\n" for n in range(9000)) + f"{late};b\n")[1]["x"]
     assert (len(cells), cells[-1], float(cells[1])) == (9001, last, 1)
 
@@ -275,3 +282,35 @@ def test_any_input_is_read_or_refused(content, layout):
     with contextlib.suppress(InvalidInput):
         found, cells = read(content, layout=layout)
         assert {len(column) for column in cells.values()} == {found.rows}
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "json"])
+def test_a_number_that_stands_for_a_gap_is_one_in_every_format(form):
+    frame = pd.DataFrame({"x": [1.5, -999, 2.5], "n": [-999, 4, 5]})
+    content = {"csv": frame.to_csv(index=False), "parquet": frame.to_parquet(), "json": frame.to_json(orient="records")}
+    found, cells = read(content[form], missing=["-999"])
+    assert cells == {"x": [1.5, None, 2.5], "n": [None, 4, 5]}
+    new = read_rows([{"x": -999, "n": "-999.0"}, {"x": 3, "n": -999}], found.columns, found.rules)
+    assert new.to_pydict() == {"x": [None, 3], "n": [None, None]}
+
+
+@pytest.mark.parametrize("lines", [False, True])
+@pytest.mark.parametrize(
+    "odd",
+    [{}, {"word": "a}, {b"}, {"n": "NA"}, {"n": 2**53 + 1}, {"late": 1}, {"word": None}, {"day": "2024-01-02 03:04"}],
+)
+def test_json_reads_the_same_whether_or_not_it_is_regular(odd, lines):
+    records = [{"n": n, "word": "ab"[n % 2], "day": f"2024-01-{n + 1:02}", "yes": n < 4} for n in (3, 1, 4, 2, 9)] * 2
+    records.append(records[0] | odd)
+    content = "\n".join(map(json.dumps, records)) if lines else json.dumps(records, indent=1)
+    as_text = pd.DataFrame([{name: json.dumps(cell).strip('"') for name, cell in one.items()} for one in records])
+    assert read(content)[1] == read(as_text.to_csv(index=False))[1]
+
+
+def test_a_reader_serves_file_after_file_and_outlives_a_refusal():
+    with contextlib.closing(Readers()) as readers:
+        for x in (1, 2):
+            assert read(pd.DataFrame({"x": [x, 7]}).to_parquet(), reader=readers.ingest)[1] == {"x": [x, 7]}
+        with pytest.raises(InvalidInput, match="damaged"):
+            read(b"PAR1\x15 and no more", reader=readers.ingest)
+        assert read('[{"é": "ñ"}]', reader=readers.ingest)[1] == {"é": ["ñ"]}

@@ -17,7 +17,6 @@ from rowkin_app.service import IdempotencyKey, Page, Paging, PathId, Service, Sh
 from rowkin_store import datasets, litter, uploads
 from rowkin_store.datasets import Dataset
 from rowkin_store.idempotency import Attempt
-from rowkin_store.reading.isolated import ingest_safely
 from rowkin_store.reading.options import ReadOptions, Word
 from rowkin_store.requests import Id
 
@@ -135,7 +134,7 @@ def _store(service: Service, workspace: str, original: Path, name: str, options:
     attempt = Attempt(workspace, key, digest.hexdigest())
     if (dataset_id := attempt.earlier(store.database)) is None:
         table = original.with_name("table")
-        read = ingest_safely(
+        read = service.readers.ingest(
             original, table, ReadOptions(**options.model_dump(exclude={"name"})), store.settings.read_limits
         )
         dataset_id = uploads.add_dataset(store, attempt, name, read, table, [original])

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rowkin.arrays import Floats, Ints, Mask
+from rowkin.arrow import coded, is_time
 from rowkin.errors import InvalidInput
 
 GAP = -1
@@ -15,7 +16,7 @@ UNSEEN = -2
 
 def as_numbers(name: str, cells: pa.Array) -> Floats:
     """With NaN for gaps. Times become days since 1970."""
-    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+    if is_time(cells.type):
         return as_numbers(name, cells.cast(pa.timestamp("ms"), safe=False).cast(pa.int64())) / 86_400_000
     try:
         return cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
@@ -27,9 +28,9 @@ def as_text(cells: pa.Array) -> tuple[pa.Array, Ints]:
     """The distinct values as text, and each cell's position among them or `GAP`."""
     if pa.types.is_floating(cells.type):
         cells = pc.if_else(pc.is_nan(cells), None, pc.add(cells, 0.0))
-    coded = cells if pa.types.is_dictionary(cells.type) else pc.dictionary_encode(cells)
-    positions = coded.indices if coded.indices.type == pa.int32() else coded.indices.cast(pa.int32())
-    values = coded.dictionary if coded.dictionary.type == pa.string() else coded.dictionary.cast(pa.string())
+    cells = coded(cells)
+    positions = cells.indices if cells.indices.type == pa.int32() else cells.indices.cast(pa.int32())
+    values = cells.dictionary if cells.dictionary.type == pa.string() else cells.dictionary.cast(pa.string())
     return values, (positions.fill_null(GAP) if cells.null_count else positions).to_numpy()
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rowkin.arrays import Floats
+from rowkin.arrow import is_list
 from rowkin.errors import InvalidInput, TooLarge
 from rowkin.features.bins import bin_edges
 from rowkin.features.cells import as_numbers, as_text, level_name
@@ -106,7 +107,7 @@ def _survey(batch: pa.RecordBatch, kinds: dict[str, str], spec: FeatureSpec) -> 
 
 
 def _level_weights(name: str, cells: pa.Array, weights: Floats) -> dict[str, float]:
-    if pa.types.is_list(cells.type) or pa.types.is_large_list(cells.type):
+    if is_list(cells.type):
         cells, weights = pc.list_flatten(cells), np.repeat(weights, pc.list_value_length(cells).fill_null(0))
     values, positions = as_text(cells)
     totals = np.bincount(positions + 1, weights, len(values) + 1)[1:].tolist()

@@ -39,7 +39,7 @@ def group_pairs(cells: Cells, options: ReadOptions) -> Cells:
         raise InvalidInput(
             f"`layout=pairs` needs two columns, a transaction and an item; there are {len(cells.names)}."
         )
-    gaps = (GAPS - {"NA"} | set(options.missing)) - set(options.keep)
+    gaps = (GAPS - {"NA"}).union(options.missing).difference(options.keep)
     parts = [[without_gaps(column.cast(pa.string()), gaps) for column in batch.columns] for batch in cells.batches()]
     owners, items = (pa.chunked_array([part[j] for part in parts], pa.string()).combine_chunks() for j in (0, 1))
     if (orphan := pc.index(pc.and_(owners.is_null(), items.is_valid()), True).as_py()) >= 0:

@@ -41,6 +41,12 @@ def unique_names(names: Sequence[str], notes: list[str]) -> list[str]:
     return unique
 
 
+def group_rows(columns: int) -> int:
+    """The rows that are converted and stored together. A wide table needs more cells, to hide each column's calls."""
+    columns = max(1, columns)
+    return max(2_000_000 // columns, min(16_384, 16_000_000 // columns))
+
+
 def check_width(columns: int, limits: ReadLimits) -> None:
     if columns > limits.max_columns:
         raise TooLarge(f"The table has {columns:,} columns; the limit is {limits.max_columns:,}. Upload fewer.")

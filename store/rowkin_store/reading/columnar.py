@@ -6,10 +6,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from rowkin.arrow import is_list, is_number, is_time, plain_text
 from rowkin.errors import InvalidInput
-from rowkin.source import plain_text
-from rowkin_store.reading.cells import Cells
-from rowkin_store.reading.rules import is_list, is_number, is_time
+from rowkin_store.reading.cells import Cells, group_rows
 
 
 def open_parquet(path: Path, notes: list[str]) -> Cells:
@@ -17,7 +16,7 @@ def open_parquet(path: Path, notes: list[str]) -> Cells:
 
     def batches() -> Iterator[pa.RecordBatch]:
         with pq.ParquetFile(path) as file:
-            yield from _checked(file.iter_batches(max(1024, 2_000_000 // max(1, len(schema)))))
+            yield from _checked(file.iter_batches(group_rows(len(schema))))
 
     return Cells(schema.names, batches, notes=notes)
 

@@ -60,7 +60,7 @@ def _decide(name: str, column: Evidence, habits: set[Reading], cells: Cells, opt
     if name in options.text or (column.source == "typed" and is_code):
         return _text(name, column, options)
     if column.source == "typed":
-        return Decision(Rule(reading="typed"))
+        return Decision(Rule(reading="typed", gaps=options.missing))
     fitting = _fitting(column)
     if not fitting or (is_code and fitting[0] in NUMBER_READINGS):
         decision = _text(name, column, options)

@@ -29,10 +29,10 @@ def as_utf8(path: Path, options: ReadOptions, notes: list[str]) -> Path:
     encoding = options.encoding
     if encoding is None:
         with path.open("rb") as file:
-            blocks = iter(lambda: file.read(END_BYTES) + file.readline(END_BYTES), b"")
+            # The file may not fit in memory, and plain ASCII tells nothing.
+            blocks = iter(lambda: file.read(END_BYTES), b"")
             telling = next((block for block in blocks if not block.isascii() or b"\0" in block), b"")
-        if telling[:2] in (b"\xff\xfe", b"\xfe\xff"):
-            telling = telling[:END_BYTES]
+            telling += b"" if b"\0" in telling else file.readline(END_BYTES)
         match = charset_normalizer.from_bytes(telling, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
         if match is None:
             raise InvalidInput("The file is not text in UTF-8, UTF-16 or cp1252. If it is text, set `encoding`.")

@@ -7,20 +7,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rowkin.arrow import coded, counts_of, is_list, is_number, is_time
 from rowkin_store.reading.readings import (
     GAPS_AMONG_NUMBERS,
     NUMBER_READINGS,
     SIGNS,
     TIME_READINGS,
     Reading,
+    could_have_decimal_comma,
+    looks_measured,
     plain_numbers,
     read,
 )
-from rowkin_store.reading.rules import Rule, is_list, is_number, is_time, without_gaps
+from rowkin_store.reading.rules import Rule, without_gaps
 
 MOST_VALUES = 100_000
 MOST_STRAYS = 30
 EXACT_INTEGERS = 2**53
+GLANCE = 100
+"""So few cells are judged sooner one by one than by Arrow's regular expressions."""
 
 
 @dataclass
@@ -62,21 +67,25 @@ class Evidence:
         return cls(gaps, trials={reading: Trial() for reading in (*NUMBER_READINGS, *TIME_READINGS)})
 
     def add(self, cells: pa.Array, rule: Rule | None) -> pa.Array | None:
-        """Take in a batch. Returns its values under `rule` when they came as a by-product."""
-        converted = None
+        """Take in a batch, and return its values under `rule`."""
+        parsed: dict[str, pa.Array] = {}
         if self.source == "typed":
-            if pa.types.is_integer(cells.type) and cells.null_count < len(cells):
-                ends = pc.min_max(cells).as_py().values()
-                self.code = self.code or next((str(end) for end in ends if abs(end) >= EXACT_INTEGERS), None)
-        elif open_readings := [reading for reading, trial in self.trials.items() if not trial.is_refuted]:
-            converted = self._try(cells.cast(pa.string()), open_readings).get(rule.reading if rule else "")
-        if self.source != "typed" and (rule is None or rule.reading == "text") and len(self.values) <= MOST_VALUES:
-            counted = pc.value_counts(cells.drop_null())
-            values = pc.utf8_trim_whitespace(counted.field("values").cast(pa.string())).to_pylist()
-            for value, count in zip(values, counted.field("counts").to_pylist(), strict=True):
-                self.values[value] += count
+            self._look_at_integers(cells)
+        else:
+            if open_readings := [reading for reading, trial in self.trials.items() if not trial.is_refuted]:
+                parsed = self._try(cells.cast(pa.string()), open_readings)
+            if rule.reading == "text" if rule else not self.has_fractions:
+                self._count(cells := coded(cells))
         self.rows += len(cells)
-        return converted
+        if rule is None:
+            return None
+        return rule.without_sentinels(parsed[rule.reading]) if rule.reading in parsed else rule.apply(cells)
+
+    def _count(self, cells: pa.DictionaryArray) -> None:
+        if len(self.values) <= MOST_VALUES:
+            for value, count in zip(cells.dictionary.to_pylist(), counts_of(cells).tolist(), strict=True):
+                if count and value is not None:
+                    self.values[value.strip()] += count
 
     def _try(self, raw: pa.Array, readings: list[Reading]) -> dict[str, pa.Array]:
         numeric = [reading for reading in readings if reading in NUMBER_READINGS]
@@ -85,54 +94,71 @@ class Evidence:
             plain = plain_numbers(raw, numeric[0])
         if plain is None:
             text = without_gaps(raw, self.gaps)
-            emptied = raw.filter(pc.and_(pc.is_null(text), pc.is_valid(raw)))
-            self.gaps_seen.update(pc.utf8_trim_whitespace(pc.unique(emptied)).to_pylist())
+            if text.null_count > raw.null_count:
+                emptied = raw.filter(pc.and_(pc.is_null(text), pc.is_valid(raw)))
+                self.gaps_seen.update(gap.strip() for gap in pc.unique(emptied).to_pylist())
             plain = plain_numbers(text, numeric[0]) if numeric else None
         self.present += len(text) - text.null_count
         if text.null_count == len(text):
             return {}
-        if plain is not None:
-            self._look_at_numbers(text, plain)
-            if len(numeric) == 1 or not pc.any(pc.match_substring(text, "." if numeric[0] == "point" else ",")).as_py():
-                self.signs[""] += bool(pc.any(pc.not_equal(plain, 0)).as_py())
-                for reading in TIME_READINGS:
-                    self.trials[reading].is_refuted = True
-                return dict.fromkeys(numeric, plain)
-        return self._try_slowly(text, readings)
+        if plain is None:
+            return self._try_slowly(text, readings)
+        self._look_at_numbers(text, plain)
+        for reading in TIME_READINGS:
+            self.trials[reading].is_refuted = True
+        if len(numeric) > 1 and (pointed := _with_decimal_points(text)):
+            self.trials[numeric.pop()] = Trial(strays={pointed[0]: self.rows + pointed[1]}, is_refuted=True)
+        if len(numeric) > 1 and pc.match_substring(text, ".").true_count:
+            return self._try_slowly(text, numeric)
+        if not self.signs[""]:
+            self.signs[""] += bool(pc.not_equal(plain, 0).true_count)
+        return dict.fromkeys(numeric, plain)
 
     def _try_slowly(self, text: pa.Array, readings: list[Reading]) -> dict[str, pa.Array]:
-        coded = pc.dictionary_encode(text)
-        parsed = {reading: read(coded.dictionary, reading) for reading in readings}
-        counts = np.bincount(coded.indices.drop_null().to_numpy(), minlength=len(coded.dictionary))
-        missed = {reading: values.is_null().to_numpy(zero_copy_only=False) for reading, values in parsed.items()}
+        cells = pc.dictionary_encode(text)
+        distinct, counts = cells.dictionary, counts_of(cells)
+        # Values are coded in the order that they first appear.
+        reached = np.maximum.accumulate(cells.indices.fill_null(-1).to_numpy())
+        first_rows = self.rows + np.searchsorted(reached, np.arange(len(distinct)))
+        are_words = len(distinct) <= GLANCE and not any(map(looks_measured, distinct.to_pylist()))
+        parsed = {} if are_words else {reading: read(distinct, reading) for reading in readings}
+        missed = dict.fromkeys(readings, np.ones(len(distinct), bool))
+        missed |= {reading: values.is_null().to_numpy(zero_copy_only=False) for reading, values in parsed.items()}
         fewest = min(counts[mask].sum() for mask in missed.values())
         for reading, mask in missed.items():
             trial, misses = self.trials[reading], int(counts[mask].sum())
             trial.misses += misses
             trial.is_refuted = misses > counts.sum() / 2 and (misses > fewest or misses > 500)
             for place in np.flatnonzero(mask)[: MOST_STRAYS - len(trial.strays)].tolist():
-                trial.strays.setdefault(
-                    coded.dictionary[place].as_py(), self.rows + pc.index(coded.indices, place).as_py()
-                )
+                trial.strays.setdefault(distinct[place].as_py(), int(first_rows[place]))
         for one, other in (NUMBER_READINGS, TIME_READINGS):
             if not self.ambiguous and one in parsed and other in parsed:
                 place = pc.index(pc.not_equal(parsed[one], parsed[other]), True).as_py()
-                if place >= 0:
-                    self.ambiguous = coded.dictionary[place].as_py(), self.rows + pc.index(coded.indices, place).as_py()
-        if numeric := [reading for reading in readings if reading in NUMBER_READINGS]:
+                self.ambiguous = (distinct[place].as_py(), int(first_rows[place])) if place >= 0 else None
+        if numeric := [reading for reading in parsed if reading in NUMBER_READINGS]:
             numbers = parsed[min(numeric, key=lambda reading: missed[reading].sum())]
-            self._look_at_numbers(coded.dictionary, numbers)
-            signed = coded.dictionary.filter(pc.not_equal(numbers, 0))
-            self.signs.update(
-                pc.extract_regex(signed, f"(?P<sign>{SIGNS})").field("sign").fill_null("").unique().to_pylist()
-            )
-        return {reading: values.take(coded.indices) for reading, values in parsed.items()}
+            self._look_at_numbers(distinct, numbers)
+            signs = pc.extract_regex(distinct.filter(pc.not_equal(numbers, 0)), f"(?P<sign>{SIGNS})")
+            self.signs.update(signs.field("sign").fill_null("").unique().to_pylist())
+        return {reading: values.take(cells.indices) for reading, values in parsed.items()}
+
+    def _look_at_integers(self, cells: pa.Array) -> None:
+        if pa.types.is_integer(cells.type) and cells.null_count < len(cells):
+            ends = pc.min_max(cells).as_py().values()
+            self.code = self.code or next((str(end) for end in ends if abs(end) >= EXACT_INTEGERS), None)
 
     def _look_at_numbers(self, text: pa.Array, numbers: pa.Array) -> None:
-        if self.has_fractions:
+        self.has_fractions = self.has_fractions or bool(pc.not_equal(numbers, pc.floor(numbers)).true_count)
+        if self.has_fractions or self.code:
             return
-        self.has_fractions = bool(pc.any(pc.not_equal(numbers, pc.floor(numbers))).as_py())
         padded = pc.and_(pc.starts_with(text, "0"), pc.greater(numbers, 0))
         suspects = text.filter(pc.or_(padded, pc.greater_equal(pc.abs(numbers), float(EXACT_INTEGERS))))
         codes = suspects.filter(pc.ascii_is_decimal(suspects))
-        self.code = self.code or (codes[0].as_py() if len(codes) else None)
+        self.code = codes[0].as_py() if len(codes) else None
+
+
+def _with_decimal_points(numbers: pa.Array) -> tuple[str, int] | None:
+    """If most of the first cells cannot have a decimal comma, one of them and its row."""
+    first = [(cell, row) for row, cell in enumerate(numbers[:GLANCE].to_pylist()) if cell is not None]
+    pointed = [(cell, row) for cell, row in first if not could_have_decimal_comma(cell)]
+    return pointed[0] if 2 * len(pointed) > len(first) else None

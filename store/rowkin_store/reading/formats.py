@@ -12,6 +12,7 @@ from rowkin_store.reading.columnar import open_arrow, open_parquet
 from rowkin_store.reading.delimited import as_utf8, open_delimited
 from rowkin_store.reading.options import ReadLimits, ReadOptions
 from rowkin_store.reading.records import open_records
+from rowkin_store.reading.regular_records import open_regular_records
 from rowkin_store.reading.workbook import open_workbook
 
 _SIGNATURES = {
@@ -49,7 +50,7 @@ def open_cells(path: Path, options: ReadOptions, limits: ReadLimits) -> Cells:
         case "text":
             cells = open_delimited(path, options, limits, notes)
         case "json":
-            cells = open_records(path, limits, notes)
+            cells = open_regular_records(path, limits, notes) or open_records(path, limits, notes)
         case "parquet":
             cells = open_parquet(path, notes)
         case "workbook":

@@ -44,3 +44,7 @@ class ReadLimits(BaseModel):
     max_columns: int = Field(default=5000, description="In one table.")
     max_cells: int = Field(default=4_000_000_000, description="Rows times columns in one table.")
     max_cell_bytes: int = Field(default=131_072, description="In one cell.")
+
+    @property
+    def max_json_array_bytes(self) -> int:
+        return self.max_in_memory_bytes // 4

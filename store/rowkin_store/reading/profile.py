@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rowkin.arrow import coded, counts_of, is_list, is_time
 from rowkin.columns import Column, Frequency, Kind
 from rowkin.errors import InvalidInput
 from rowkin_store.reading.evidence import MOST_VALUES
-from rowkin_store.reading.rules import is_list, is_time
 
 _ID_NAME = re.compile(
     r"(?i:(^|[ _.-])(id|uuid|key)$"
@@ -46,9 +46,9 @@ class Profile:
         if is_list(cells.type):
             self.holds, cells = "items", pc.list_flatten(cells)
         if len(self.counts) < MOST_VALUES:
-            counted = pc.value_counts(cells.drop_null())
-            values = counted.field("values").cast(pa.string()).to_pylist()
-            self.counts.update(dict(zip(values, counted.field("counts").to_pylist(), strict=True)))
+            cells = coded(cells)
+            counted = zip(cells.dictionary.to_pylist(), counts_of(cells).tolist(), strict=True)
+            self.counts.update({value: count for value, count in counted if count})
 
     def _add_numbers(self, values: np.ndarray) -> None:
         if not len(values):

@@ -17,28 +17,10 @@ GAPS = frozenset(
     | {"#N/A", "#NV", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NULL!", "#NAME?", "(null)", "(blank)", "NaT"}
 )
 # Among words these may be values: no airbag is "None", and a rejected application is "-".
-GAPS_AMONG_NUMBERS = GAPS | {
-    spelling
-    for word in (
-        "na",
-        "none",
-        "nil",
-        "missing",
-        "unknown",
-        "n.d.",
-        "k.a.",
-        ".",
-        "..",
-        "...",
-        "-",
-        "--",
-        "---",
-        "–",
-        "—",
-    )
-    for spelling in (word, word.upper(), word.title())
-}
-
+_WORDS_FOR_NONE = ("na", "none", "nil", "missing", "unknown", "n.d.", "k.a.")
+GAPS_AMONG_NUMBERS = GAPS.union(
+    (".", "..", "...", "-", "--", "---", "–", "—"), *((word, word.upper(), word.title()) for word in _WORDS_FOR_NONE)
+)
 SIGNS = r"[$€£¥₹₽₩%]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD)\b"
 _SPACES = " \u00a0\u202f\u2009"
 _GROUPED = (
@@ -71,6 +53,11 @@ def looks_measured(cell: str) -> bool:
     return len(cell) < 60 and bool(_MEASURED.fullmatch(cell) or re.match(DATE_SHAPE, cell))
 
 
+def could_have_decimal_comma(cell: str) -> bool:
+    """False for a plain number such as 3.14, and true for 314 and 3.140."""
+    return "." not in cell or len(cell.rpartition(".")[2]) == 3
+
+
 def read(text: pa.Array, reading: Reading) -> pa.Array:
     """`text` is trimmed, with null for gaps."""
     return _numbers(text, reading) if reading in NUMBER_READINGS else _times(text, reading)
@@ -83,11 +70,11 @@ def plain_numbers(text: pa.Array, reading: Reading) -> pa.Array | None:
             return None
         text = pc.replace_substring(text, ",", ".")
     try:
-        text[:16].cast(pa.float64())  # A cast that fails is slow, so try a few cells first.
+        float(text[0].as_py() or 0 if len(text) else 0)  # A cast that fails is slow, so try a cell first.
         numbers = text.cast(pa.float64())
-    except pa.ArrowInvalid:
+    except ValueError:
         return None
-    return numbers if pc.all(pc.is_finite(numbers), min_count=0).as_py() else None
+    return None if pc.is_finite(numbers).false_count else numbers
 
 
 def _numbers(text: pa.Array, reading: Reading) -> pa.Array:
@@ -102,6 +89,8 @@ def _numbers(text: pa.Array, reading: Reading) -> pa.Array:
 
 def _times(text: pa.Array, reading: Reading) -> pa.Array:
     text = pc.if_else(pc.match_substring_regex(text, DATE_SHAPE), text, None)
+    if text.null_count == len(text):
+        return pa.nulls(len(text), TIME)
     for zone in (None, "UTC"):
         with contextlib.suppress(pa.ArrowInvalid):
             text[:16].cast(pa.timestamp("ns", zone))

@@ -52,8 +52,8 @@ def _blocks(path: Path, limits: ReadLimits) -> Iterator[list[Any]]:
                 yield [_parse(line, number) for number, line in enumerate(lines, first) if line.strip()]
                 first += len(lines)
             return
-        if path.stat().st_size > limits.max_in_memory_bytes // 4:
-            raise TooLarge(f"A JSON array can be at most {limits.max_in_memory_bytes // 4:,} bytes. Use JSON Lines.")
+        if path.stat().st_size > limits.max_json_array_bytes:
+            raise TooLarge(f"A JSON array can be at most {limits.max_json_array_bytes:,} bytes. Use JSON Lines.")
         document = _parse(file.read(), 1)
     if isinstance(document, dict):  # Such as {"data": [...]}.
         lists = [

@@ -44,11 +44,12 @@ def _cells(values: list[Any], column: Column, rule: Rule) -> pa.Array:
     ):
         raise InvalidInput(f"Column {column.name!r} holds a number that is not finite, or beyond 1e100. Send null.")
     if all(is_plain) and column.holds == "numbers":
-        return pa.array([None if value is None else float(value) for value in values], pa.float64())
+        numbers = [None if value is None else float(value) for value in values]
+        return rule.without_sentinels(pa.array(numbers, pa.float64()))
     if rule.reading == "typed":
-        rule = Rule(reading="point" if column.holds == "numbers" else "day_first")
+        rule = Rule(reading="point" if column.holds == "numbers" else "day_first", gaps=rule.gaps)
     words = [None if plain else _spelled(value) for plain, value in zip(is_plain, values, strict=True)]
-    parsed = rule.apply(text_array(column.name, words).cast(pa.string()))
+    parsed = Rule(reading=rule.reading).apply(text_array(column.name, words).cast(pa.string()))
     cells = parsed.to_pylist()
     for word, cell in zip(words, cells, strict=True):
         if word is not None and cell is None and not is_gap(word.strip()) and word.strip() not in rule.gaps:
@@ -59,7 +60,7 @@ def _cells(values: list[Any], column: Column, rule: Rule) -> pa.Array:
         float(value) if plain and value is not None else cell
         for plain, value, cell in zip(is_plain, values, cells, strict=True)
     ]
-    return pa.array(kept, parsed.type)
+    return rule.without_sentinels(pa.array(kept, parsed.type))
 
 
 def _spelled(value: Any) -> str | None:

@@ -1,12 +1,14 @@
 """How one column's cells become stored values. The rule is kept, so that new rows are read the same way."""
 
+from functools import lru_cache
 from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from rowkin_store.reading.readings import GAPS_AMONG_NUMBERS, Reading, plain_numbers, read
+from rowkin.arrow import coded, is_list, is_time
+from rowkin_store.reading.readings import GAPS_AMONG_NUMBERS, NUMBER_READINGS, Reading, plain_numbers, read
 
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 
@@ -19,38 +21,37 @@ class Rule(BaseModel):
 
     def apply(self, cells: pa.Array) -> pa.Array:
         if self.reading == "typed":
-            return stored_type(cells)
+            return self.without_sentinels(stored_type(cells))
         if self.reading == "text":
-            return self._categories(cells)
-        text = without_gaps(cells.cast(pa.string()), GAPS_AMONG_NUMBERS | set(self.gaps))
-        plain = plain_numbers(text, self.reading) if self.reading in ("point", "comma") else None
-        return read(text, self.reading) if plain is None else plain
+            return self._categories(coded(cells))
+        text = without_gaps(cells.cast(pa.string()), GAPS_AMONG_NUMBERS.union(self.gaps))
+        plain = plain_numbers(text, self.reading) if self.reading in NUMBER_READINGS else None
+        return self.without_sentinels(read(text, self.reading) if plain is None else plain)
 
-    def _categories(self, cells: pa.Array) -> pa.Array:
-        coded = cells if pa.types.is_dictionary(cells.type) else pc.dictionary_encode(cells)
-        values = without_gaps(coded.dictionary.cast(pa.string()), {"", *self.gaps})
+    def without_sentinels(self, values: pa.Array) -> pa.Array:
+        """A gap that is given as a number, such as -999, is one however a cell spells or stores it."""
+        if not self.gaps or not pa.types.is_floating(values.type):
+            return values
+        return pc.if_else(pc.is_in(values, value_set=self._sentinels), None, values)
+
+    @property
+    def _sentinels(self) -> pa.Array:
+        return read(pa.array(self.gaps), "comma" if self.reading == "comma" else "point").drop_null()
+
+    def _categories(self, cells: pa.DictionaryArray) -> pa.Array:
+        values = without_gaps(cells.dictionary.cast(pa.string()), frozenset(["", *self.gaps]))
         if self.spellings:
             found = pc.index_in(values, value_set=pa.array(self.spellings.keys()))
             values = pc.coalesce(pa.array(self.spellings.values()).take(found), values)
         merged = pc.dictionary_encode(values)
-        return pa.DictionaryArray.from_arrays(merged.indices.take(coded.indices), merged.dictionary)
+        codes = cells.indices if len(merged.dictionary) == len(values) else merged.indices.take(cells.indices)
+        return pa.DictionaryArray.from_arrays(codes, merged.dictionary, safe=False)
 
 
-def without_gaps(text: pa.Array, gaps: set[str] | frozenset[str]) -> pa.Array:
+def without_gaps(text: pa.Array, gaps: frozenset[str]) -> pa.Array:
     trimmed = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.is_in(trimmed, value_set=pa.array(list(gaps), pa.string())), None, trimmed)
-
-
-def is_list(kind: pa.DataType) -> bool:
-    return pa.types.is_list(kind) or pa.types.is_large_list(kind)
-
-
-def is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-
-
-def is_time(kind: pa.DataType) -> bool:
-    return pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+    is_gap = pc.is_in(trimmed, options=_lookup(gaps))
+    return pc.if_else(is_gap, pa.scalar(None, pa.string()), trimmed) if is_gap.true_count else trimmed
 
 
 def stored_type(cells: pa.Array) -> pa.Array:
@@ -61,4 +62,9 @@ def stored_type(cells: pa.Array) -> pa.Array:
         return cells.cast(pa.timestamp("us"), safe=False)
     numbers = cells.cast(pa.float64(), safe=False)
     gaps = pc.is_nan(numbers)
-    return pc.if_else(gaps, None, numbers) if pc.any(gaps).as_py() else numbers
+    return pc.if_else(gaps, None, numbers) if gaps.true_count else numbers
+
+
+@lru_cache(64)
+def _lookup(values: frozenset[str]) -> pc.SetLookupOptions:
+    return pc.SetLookupOptions(pa.array(list(values), pa.string()))

@@ -2,11 +2,13 @@
 
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import fastexcel
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rowkin import parallel
 from rowkin.errors import InvalidInput, TooLarge, unknown
 from rowkin_store.reading.cells import Cells, check_width
 from rowkin_store.reading.frame import find_bottom, find_top
@@ -20,7 +22,7 @@ def open_workbook(path: Path, options: ReadOptions, limits: ReadLimits, notes: l
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > limits.max_in_memory_bytes:
                 raise TooLarge(f"The workbook unpacks to over {limits.max_in_memory_bytes:,} bytes. Save it as CSV.")
-        grid = _grid(fastexcel.read_excel(path.read_bytes()), options, notes)
+        grid = _grid(path.read_bytes(), options, notes)
     except (zipfile.BadZipFile, fastexcel.FastExcelError):
         raise InvalidInput("The file is a zip archive but no readable workbook. Upload the table itself.") from None
     check_width(grid.num_columns, limits)
@@ -38,18 +40,21 @@ def open_workbook(path: Path, options: ReadOptions, limits: ReadLimits, notes: l
     )
 
 
-def _grid(book: fastexcel.ExcelReader, options: ReadOptions, notes: list[str]) -> pa.RecordBatch:
-    if options.sheet is not None and options.sheet not in book.sheet_names:
-        raise unknown("sheet", options.sheet, book.sheet_names)
-    names = book.sheet_names if options.sheet is None else [options.sheet]
-    sheets = {name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names}
+def _grid(book: bytes, options: ReadOptions, notes: list[str]) -> pa.RecordBatch:
+    names = fastexcel.read_excel(book).sheet_names
+    if options.sheet is not None and options.sheet not in names:
+        raise unknown("sheet", options.sheet, names)
+
+    def load(kind: Any) -> dict[str, fastexcel.ExcelSheet]:
+        reader, wanted = fastexcel.read_excel(book), names if options.sheet is None else [options.sheet]
+        return {name: reader.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind) for name in wanted}
+
+    # As text, a number keeps only nine decimals; read as a number, it keeps all.
+    sheets, as_numbers = parallel.each(load, ["string", "float"])
     name = max(sheets, key=lambda name: (sheets[name].visible == "visible", sheets[name].height * sheets[name].width))
     if len(sheets) > 1:
         notes.append(f"Read the sheet {name!r}, the largest of {len(sheets)}. Set `sheet` for another.")
-    text = sheets[name].to_arrow()
-    # As text, a number keeps only nine decimals; read as a number, it keeps all.
-    numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_arrow()
-    columns = []
+    text, numbers, columns = sheets[name].to_arrow(), as_numbers[name].to_arrow(), []
     for cells, exact in zip(text.columns, numbers.columns, strict=True):
         is_rounded = pc.match_substring_regex(cells, r"^-?(0|[1-9]\d*)(\.\d+)?$")
         is_fraction = pc.and_(is_rounded, pc.not_equal(exact, pc.floor(exact))).fill_null(False)
