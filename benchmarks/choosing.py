@@ -14,7 +14,7 @@ from rowkin import parallel
 from rowkin.algorithms import Context
 from rowkin.distances.space import Metric
 from rowkin.pipeline import run
-from rowkin.selection.guide import Climb
+from rowkin.selection.climb import Climb
 from rowkin.selection.preparation import least_cluster_size
 from rowkin.selection.verdict import Bars
 from rowkin.specs.jobs import Sweep

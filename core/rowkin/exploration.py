@@ -13,18 +13,20 @@ from rowkin.arrays import Floats
 from rowkin.distances.neighbours import nearest
 from rowkin.distances.space import Metric
 from rowkin.distances.tiles import distance_matrix
+from rowkin.embeddings import embed
 from rowkin.errors import InvalidInput
 from rowkin.features.batch import Features
-from rowkin.features.embeddings import embed
 from rowkin.features.famd import Famd
 from rowkin.results import Exploration
 from rowkin.specs.jobs import Explore
 
 MAP_ROWS, IVAT_ROWS, HOPKINS_ROWS = 2000, 400, 10_000
+MOST_COMPONENTS = 50
 
 
 def explore(spec: Explore, context: Context) -> Exploration:
-    table, famd = context.table, Famd.fit(context.table)
+    table = context.table
+    famd = Famd.fit(table, MOST_COMPONENTS if len(table.encoder.names) > MOST_COMPONENTS else None)
     if len(table.pool) < 3:
         raise InvalidInput("The features have fewer than 3 distinct rows, so there is nothing to explore.")
     mapped = table.pool.thinned(MAP_ROWS)

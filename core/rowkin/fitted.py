@@ -9,20 +9,21 @@ import numpy as np
 import pyarrow as pa
 
 from rowkin import parallel
-from rowkin.algorithms import lloyd
 from rowkin.arrays import LABEL, Floats, Ints, Mask
 from rowkin.errors import InvalidInput
+from rowkin.explain.explanation import explain
 from rowkin.features.batch import Features
 from rowkin.features.cells import UNSEEN, as_codes, has_unseen_items
 from rowkin.features.encoder import Encoder
 from rowkin.hierarchy import Structure
 from rowkin.models import Model
 from rowkin.models.centres import Centres
+from rowkin.models.costs import costs_of
 from rowkin.overview import Overview
-from rowkin.results import DROPPED, OUTLIER, Assignment, RowExplanation
+from rowkin.results import DROPPED, OUTLIER, Assignment, Explanation, RowExplanation
 from rowkin.source import Source
-from rowkin.statistics.tallies import tally_rows
 from rowkin.stored import Stored
+from rowkin.tallies import tally_rows
 
 NOVEL = 1.25
 """A row is novel at this many times the distance from the nearest centroid that the fitted rows reach."""
@@ -90,6 +91,10 @@ class Fitted(Stored):
     def explain(self, row: pa.RecordBatch) -> RowExplanation:
         return RowExplanation(**dict(self.assign(row)[0]), rule=self.model.trace(self._encode(row)))
 
+    @cached_property
+    def explanation(self) -> Explanation:
+        return explain(self.overview, self.overview_labels)
+
     def _encode(self, batch: pa.RecordBatch) -> Features:
         if absent := [name for name in self.encoder.names if name not in batch.schema.names]:
             raise InvalidInput(f"The rows lack the column {absent[0]!r}. Give it, with null where it is unknown.")
@@ -110,7 +115,7 @@ class Fitted(Stored):
     def _reaches(self) -> tuple[Centres, Floats]:
         features, labels = self.overview.features, self.overview_labels
         tally = tally_rows(features, labels, max(1, int(labels.max()) + 1))
-        centres = Centres(*lloyd.costs_of(tally, lloyd.Rule.of(self.encoder), self.encoder))
+        centres = Centres(*costs_of(tally, self.encoder))
         nearest, squares = centres.cheapest(features.take(np.flatnonzero(labels >= 0)))
         reaches = np.full(len(tally.sizes), np.quantile(squares, 0.95) if len(squares) else np.inf)
         np.maximum.at(reaches, nearest, squares)

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from rowkin import embeddings
 from rowkin.algorithms import Context, Fit, Unreached
 from rowkin.errors import InvalidInput
-from rowkin.features import embeddings
 from rowkin.features.famd import Famd
 from rowkin.features.table import View
 from rowkin.partition import Partition, label

@@ -72,8 +72,8 @@ def run(data: Source | Any, spec: Job, host: Host | None = None, align_to: Earli
 def _metric(distance: str, table: Table) -> Metric:
     encoder = table.encoder
     if distance == "auto":
-        is_numeric = not encoder.categories and not any(number.levels for number in encoder.numbers)
-        distance = "jaccard" if encoder.has_baskets else "euclidean" if is_numeric else "gower"
+        is_plain = encoder.has_baskets or set(encoder.kinds.values()) == {"numeric"}
+        return Metric.plain(encoder) if is_plain else Metric("gower")
     return Metric(distance, Famd.fit(table) if distance == "famd" else None)
 
 

@@ -154,7 +154,7 @@ class Exploration(Record):
     hopkins: float = Field(
         description="Near 0.5 for evenly spread rows, near 1 for clumps. Categories and skew raise it too."
     )
-    famd_inertia: list[float] = Field(description="Each FAMD component's share of the inertia.")
+    famd_inertia: list[float] = Field(description="The share of the inertia in each FAMD component, up to 50.")
     ivat_image: str = Field(description="A PNG as a data URL. Dark squares on the diagonal are groups.")
     ivat_rows: list[int] = Field(description="The dataset row of each line of the image.")
     embedding: list[tuple[int, float, float]] = Field(description="Row, x and y, for up to 2,000 rows.")

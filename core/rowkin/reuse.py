@@ -15,7 +15,7 @@ from rowkin.host import Host
 from rowkin.outcome import Clustering, Described, Outcome
 from rowkin.results import DROPPED, OUTLIER, Candidate, ColumnDrift, Drift, Result, ShareDrift
 from rowkin.source import Source
-from rowkin.statistics.tallies import Centroids, Scatter
+from rowkin.tallies import Centroids, Scatter
 
 DESCRIPTORS = 25
 

@@ -16,7 +16,6 @@ from sklearn.preprocessing import StandardScaler
 
 from rowkin.errors import InvalidInput
 from rowkin.estimator import Clusterer, score, scores
-from rowkin.explain.explanation import explain
 from rowkin.exploration import ivat
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Explore
@@ -48,7 +47,7 @@ def test_indices_are_plain_functions():
 def test_rules_combinations_and_typical_rows_are_true_of_the_table(seed):
     frame, labels = random_table(seed, 300, 2, 4, gaps=0.05)
     found = validate(frame, labels)
-    explanation = explain(found.fitted)
+    explanation = found.fitted.explanation
     for one in explanation.clusters:
         inside, meets = found.labels == one.cluster, np.ones(len(frame), bool)
         for part in one.rule.conditions:

@@ -33,11 +33,12 @@ def planted(rows=450, k=3, numbers=4, categories=0, seed=2):
         catbird(catbird_sizes(5, balanced=False), 50, 33),
         pa.Table.from_batches(big_blobs(6000, 11)),
         baskets(1500, 4),
+        pa.Table.from_batches(big_blobs(3000, 33)),
     ],
-    ids=["mixed", "catbird", "big", "baskets"],
+    ids=["mixed", "catbird", "big", "baskets", "many"],
 )
 def test_finds_the_planted_groups(table):
-    outcome, truth = sweep(table, truth="truth"), table["truth"].to_numpy()
+    outcome, truth = sweep(table, truth="truth", k={"max": 45}), table["truth"].to_numpy()
     assert (outcome.result.recommended.k, outcome.result.structure) == (len(set(truth)), "strong")
     assert adjusted_rand_score(truth, outcome.best.labels) > 0.9
     assert [one.cluster for one in outcome.result.recommended.stability.clusters] == sorted(set(truth))
@@ -52,8 +53,9 @@ def test_finds_the_planted_groups(table):
         random.integers(1, 6, (500, 6)),
         pd.DataFrame(product("abc", "de", "fghi", "jkl")).add_prefix("c"),
         mixed_blobs(500, 3, 0, 8).to_pandas().apply(lambda cells: random.permutation(cells)),
+        np.repeat(np.random.default_rng(1).normal(size=(150, 4)), 20, axis=0),
     ],
-    ids=["correlated Gaussian", "uniform", "skewed", "ratings", "factorial", "shuffled"],
+    ids=["correlated Gaussian", "uniform", "skewed", "ratings", "factorial", "shuffled", "repeated rows"],
 )
 def test_declines_when_there_are_no_groups(table):
     result = sweep(table).result
@@ -85,7 +87,7 @@ def test_a_rare_distinct_group_survives_sampling():
     assert sweep(frame).best.candidate.sizes[3:] == [150]
 
 
-@pytest.mark.parametrize("change", ["copies", "noise", "skew", "outliers"])
+@pytest.mark.parametrize("change", ["copies", "noise", "skew", "outliers", "repeated rows", "many levels"])
 def test_nuisances_do_not_decide(change):
     frame, truth = planted()
     coin = random.choice(["heads", "tails"], len(frame))
@@ -99,6 +101,13 @@ def test_nuisances_do_not_decide(change):
         frame = frame.assign(coin=coin, **{f"noise{j}": random.exponential(size=len(frame)) for j in range(20)})
     elif change == "skew":
         frame = np.exp(4 * frame)
+    elif change == "repeated rows":
+        drawn = random.integers(150, size=20_000)
+        frame, truth = frame.iloc[drawn], truth.iloc[drawn]
+    elif change == "many levels":
+        frame = frame.assign(
+            shop=[f"{group}-{number}" for group, number in zip(truth, random.zipf(1.2, 450), strict=True)]
+        )
     else:
         frame.iloc[:5] = random.normal(0, 30, (5, 4))
     best = sweep(frame).best

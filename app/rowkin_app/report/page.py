@@ -8,7 +8,6 @@ import numpy as np
 import pyarrow as pa
 
 from rowkin.errors import InvalidInput
-from rowkin.explain.explanation import explain
 from rowkin.explain.words import describe, figure
 from rowkin.features.famd import Famd
 from rowkin.features.table import Table
@@ -111,7 +110,7 @@ def _about(clustering: Clustering, fitted: Fitted, rows: pa.Table, is_own: bool)
         images["silhouettes"] = plots.silhouettes(
             profiles, {one.cluster: one.size / len(labels) for one in cards}, mean
         )
-    explanation = explain(fitted) if is_own and (fitted.overview_labels >= 0).any() else None
+    explanation = fitted.explanation if is_own and (fitted.overview_labels >= 0).any() else None
     if is_own:
         some = np.arange(0, len(fitted.overview.rows), -(-len(fitted.overview.rows) // MAP_ROWS))
         features = fitted.overview.features.take(some)

@@ -102,9 +102,7 @@ def assign_rows(
 @router.get("/explanation")
 def explain_clustering(service: Shared, workspace: Workspace, clustering_id: PathId) -> Explanation:
     """Column importance and, for each cluster, a short rule, telling combinations of values and typical rows."""
-    from rowkin.explain.explanation import explain
-
-    return explain(service.models.of(locate(service, workspace, clustering_id)[0]))
+    return service.models.of(locate(service, workspace, clustering_id)[0]).explanation
 
 
 @router.get("/rows/{row}")

@@ -13,16 +13,17 @@ from rowkin.arrays import Floats, Ints
 from rowkin.features.batch import Features
 from rowkin.kernels.lanes import NARROW
 from rowkin.models.centres import Centres
+from rowkin.models.costs import Rule, costs_of
 from rowkin.specs.algorithms import Cnak
 from rowkin.specs.jobs import DEFAULT_MAX_K
-from rowkin.statistics.tallies import Centroids, Tally
+from rowkin.tallies import Centroids, Tally
 
 SAMPLE_ROWS = 10_000
 SHARE, FIRST_SAMPLES, MOST_SAMPLES, PRECISION = 0.7, 4, 30, 28.28
 
 
 def fit(spec: Cnak, context: Context, ks: list[int]) -> Fits:
-    features = lloyd.representative(context.sample, SAMPLE_ROWS).features
+    features = lloyd.affordable(context.sample, SAMPLE_ROWS).features
     tried = ks or list(range(min(2, len(features)), min(DEFAULT_MAX_K, len(features)) + 1))
     fits = parallel.each(lambda k: _at_k(features, k, context.random(k)), tried)
     best = min(fits, key=lambda one: one.details["mean_distance"])
@@ -30,7 +31,7 @@ def fit(spec: Cnak, context: Context, ks: list[int]) -> Fits:
 
 
 def _at_k(features: Features, k: int, random: np.random.Generator) -> Fit:
-    rule, size = lloyd.Rule.of(features.encoder), max(k, round(SHARE * len(features)))
+    rule, size = Rule.of(features.encoder), max(k, round(SHARE * len(features)))
 
     def one_run() -> Centroids:
         some = features.take(np.sort(random.choice(len(features), size, replace=False)))
@@ -50,7 +51,7 @@ def _at_k(features: Features, k: int, random: np.random.Generator) -> Fit:
         np.sum([getattr(run, name)[order] / n for (run, order), n in zip(aligned, sizes, strict=True)], axis=0)
         for name in ("sums", "counts")
     )
-    costs = lloyd.costs_of(Tally(np.full(k, float(len(runs))), sums, counts), rule, features.encoder)
+    costs = costs_of(Tally(np.full(k, float(len(runs))), sums, counts), features.encoder)
     return Fit(k, Centres(*costs), {"mean_distance": float(np.mean(moves)), "samples": len(runs)})
 
 

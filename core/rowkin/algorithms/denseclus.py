@@ -1,7 +1,7 @@
 """DenseClus: UMAP of the numbers and of the categories, combined, and then HDBSCAN."""
 
 from rowkin.algorithms import Context, Fits, hdbscan
-from rowkin.features.embeddings import Embedding, joint_umap
+from rowkin.embeddings import Embedding, joint_umap
 from rowkin.specs.algorithms import DenseClus
 
 

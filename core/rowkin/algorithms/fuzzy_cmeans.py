@@ -12,10 +12,11 @@ from rowkin.arrays import Floats, Ints
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
 from rowkin.models import Placement, soft
-from rowkin.models.centres import Centres, Costs
+from rowkin.models.centres import Centres
+from rowkin.models.costs import Costs, Rule, costs_of
 from rowkin.models.expanded import all_costs, design
 from rowkin.specs.algorithms import FuzzyCMeans
-from rowkin.statistics.tallies import Tally
+from rowkin.tallies import Tally
 
 SAMPLE_ROWS = 30_000
 FUZZIFIERS = (2.0, 1.5, 1.25, 1.1, 1.05)
@@ -35,9 +36,9 @@ class FuzzyCentres(Centres):
 
 def fit(spec: FuzzyCMeans, context: Context, ks: list[int]) -> Fits:
     """Without `m`, each k takes the largest fuzzifier that leaves its k-means centres nearly as far apart."""
-    sample = lloyd.representative(context.sample, SAMPLE_ROWS)
+    sample = lloyd.affordable(context.sample, SAMPLE_ROWS)
     features, chunks = sample.features, soft.chunks(sample.features, sum(ks))
-    runs = dict(zip(ks, lloyd.best_runs(context, sample, ks, lloyd.Rule.of(features.encoder), 4), strict=True))
+    runs = dict(zip(ks, lloyd.best_runs(context, sample, ks, Rule.of(features.encoder), 4), strict=True))
     starts = {k: soft.one_hot(run.labels, features.weights, k) @ design(features) for k, run in runs.items()}
     fuzzifiers = (spec.m,) if spec.m else FUZZIFIERS
     done: dict[int, _Run] = {}
@@ -72,7 +73,7 @@ def _refined(context: Context, runs: list[_Run]) -> list[_Run]:
 def _costs(totals: Floats, encoder: Encoder) -> Costs:
     count = len(encoder.numbers)
     parts = totals[:, 0], totals[:, 1 : 1 + count], totals[:, 1 + count :]
-    return lloyd.costs_of(Tally(*(np.array(part, order="C") for part in parts)), lloyd.Rule.of(encoder), encoder)
+    return costs_of(Tally(*(np.array(part, order="C") for part in parts)), encoder)
 
 
 def _memberships(squares: Floats, bounds: Ints, m: float) -> tuple[Floats, Floats, Floats]:

@@ -24,8 +24,7 @@ LINKAGES = {"ward": WARD, "average": AVERAGE, "complete": COMPLETE, "single": SI
 def fit(spec: Hierarchical, context: Context, ks: list[int]) -> Fits:
     metric = context.metric.euclidean() if spec.linkage == "ward" else context.metric
     sample = representative(context.sample, spec.sample_rows)
-    if len(sample) > (most := math.isqrt(context.memory // 8)):
-        raise TooLarge(f"A tree of {len(sample):,} rows does not fit in memory. Set `sample_rows` to at most {most}.")
+    check_tree_fits(len(sample), context.memory)
     context.note_sampling(spec.name, sample)
     merges, exemplars = tree(sample, metric, spec.linkage), Exemplars(sample.features, metric)
     for k in ks:
@@ -33,6 +32,11 @@ def fit(spec: Hierarchical, context: Context, ks: list[int]) -> Fits:
             yield Unreached(k, f"The tree has only {len(sample)} leaves.")
         else:
             yield by_vote(k, sample, exemplars, merges.cut(len(sample) - k), hierarchy=merges)
+
+
+def check_tree_fits(rows: int, memory: int) -> None:
+    if rows > (most := math.isqrt(memory // 8)):
+        raise TooLarge(f"A tree of {rows:,} rows does not fit in memory. Set `sample_rows` to at most {most}.")
 
 
 def tree(sample: Sample, metric: Metric, linkage: str) -> Merges:
@@ -43,11 +47,9 @@ def tree(sample: Sample, metric: Metric, linkage: str) -> Merges:
 def ward_starts(sample: Sample, ks: list[int], rows: int) -> list[Ints]:
     """Labels to start another method from: Ward's tree over some rows, which the others join by their nearest."""
     leaves = representative(sample, max(rows, 4 * max(ks)))
-    metric = Metric("jaccard" if sample.features.encoder.has_baskets else "euclidean")
-    merges, nearest_leaf = (
-        tree(leaves, metric, "ward"),
-        Exemplars(leaves.features, metric).voters(sample.features)[0][:, 0],
-    )
+    metric = Metric.plain(sample.features.encoder)
+    merges = tree(leaves, metric, "ward")
+    nearest_leaf = Exemplars(leaves.features, metric).voters(sample.features)[0][:, 0]
     return [merges.cut(max(0, len(leaves) - k))[nearest_leaf] for k in ks]
 
 

@@ -11,10 +11,10 @@ from rowkin.algorithms import Context, Fit, Fits, lloyd
 from rowkin.arrays import LABEL, Floats, Ints
 from rowkin.features.batch import Features
 from rowkin.models import Model, Placement, soft
-from rowkin.models.centres import Costs
+from rowkin.models.costs import Costs, Rule, costs_of
 from rowkin.models.expanded import all_costs, design
 from rowkin.specs.algorithms import Kamila
-from rowkin.statistics.tallies import tally_rows
+from rowkin.tallies import tally_rows
 
 SAMPLE_ROWS = 20_000
 GRID = 401
@@ -49,12 +49,10 @@ class RadialModel(Model):
 
 def fit(spec: Kamila, context: Context, ks: list[int]) -> Fits:
     """Starts from k-means under two balances of numbers and categories, and keeps the likelier."""
-    sample = lloyd.representative(context.sample, SAMPLE_ROWS)
+    sample = lloyd.affordable(context.sample, SAMPLE_ROWS)
     features, encoder = sample.features, sample.features.encoder
     factors = (1, 0.1) if encoder.numbers and encoder.categories else (1,)
-    starts = [
-        lloyd.best_runs(context, sample, ks, lloyd.Rule.of(encoder, factor=factor), spec.starts) for factor in factors
-    ]
+    starts = [lloyd.best_runs(context, sample, ks, Rule.of(encoder, factor=factor), spec.starts) for factor in factors]
 
     def at(place: int) -> Fit:
         runs = [_converge(features, runs[place].labels, ks[place], spec.smoothing) for runs in starts]
@@ -81,7 +79,7 @@ def _converge(features: Features, labels: Ints, k: int, smoothing: float) -> tup
 
 def _estimate(features: Features, labels: Ints, k: int, smoothing: float) -> tuple[RadialModel, Floats]:
     encoder, tally = features.encoder, tally_rows(features, labels, k)
-    costs = lloyd.costs_of(tally, lloyd.Rule.of(encoder, factor=0), encoder)
+    costs = costs_of(tally, encoder, Rule.of(encoder, factor=0))
     counts, levels = tally.counts[:, : encoder.item_count] + 1e-9, np.diff(encoder.first_items)[encoder.item_columns]
     shares = counts / encoder.by_column(counts)[:, encoder.item_columns]
     smoothed = (1 - smoothing) * shares + smoothing * (1 - shares) / np.maximum(levels - 1, 1)

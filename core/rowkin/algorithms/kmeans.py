@@ -1,7 +1,8 @@
 """k-means: squared Euclidean distance to each cluster's mean."""
 
 from rowkin.algorithms import Context, Fits
-from rowkin.algorithms.lloyd import MEAN, Rule, fit_centres
+from rowkin.algorithms.lloyd import fit_centres
+from rowkin.models.costs import MEAN, Rule
 from rowkin.specs.algorithms import KMeans
 
 

@@ -1,7 +1,8 @@
 """k-modes (Huang 1998) and k-histograms (He et al. 2005)."""
 
 from rowkin.algorithms import Context, Fits
-from rowkin.algorithms.lloyd import HISTOGRAM, MODE, Rule, fit_centres
+from rowkin.algorithms.lloyd import fit_centres
+from rowkin.models.costs import HISTOGRAM, MODE, Rule
 from rowkin.specs.algorithms import KModes
 
 

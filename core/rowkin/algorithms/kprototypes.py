@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from rowkin.algorithms import Context, Fits
-from rowkin.algorithms.lloyd import MODE, Rule, fit_centres
+from rowkin.algorithms.lloyd import fit_centres
 from rowkin.features.encoder import Encoder
+from rowkin.models.costs import MODE, Rule
 from rowkin.specs.algorithms import KPrototypes
 
 

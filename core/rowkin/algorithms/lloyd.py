@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,30 +9,17 @@ from rowkin import parallel
 from rowkin.algorithms import Context, Fit
 from rowkin.arrays import LABEL, Floats, Ints, sum_by
 from rowkin.features.batch import Features, Points
-from rowkin.features.encoder import Encoder
 from rowkin.features.sample import Sample
 from rowkin.kernels import kernel
-from rowkin.kernels.lanes import NARROW, maximum, minimum, narrow, padded, store
-from rowkin.models.centres import Centres, Costs, cheapest, four_costs, four_rows
-from rowkin.statistics.tallies import Centroids, Tally, add_row, add_rows, empty_tally, tally_rows
+from rowkin.kernels.lanes import NARROW, maximum, minimum, narrow, store
+from rowkin.models.centres import Centres, cheapest, four_costs, four_rows
+from rowkin.models.costs import Costs, Rule, costs_of, recentre
+from rowkin.tallies import Centroids, Tally, add_row, add_rows, empty_tally, tally_rows
 
-MEAN, MODE, HISTOGRAM, COSINE = range(4)
-START_ROWS = 4096
+START_ROWS, START_CELLS = 4096, 400_000
+SAMPLE_CELLS = 5_000_000
 START_TOLERANCE, FINAL_TOLERANCE = 2e-4, 1e-6
 MAX_ROUNDS = 300
-
-
-class Rule(NamedTuple):
-    """How a cluster's category counts become costs."""
-
-    centre: int
-    column_weights: Floats
-    first_items: Ints
-    coded_columns: int
-
-    @classmethod
-    def of(cls, encoder: Encoder, centre: int = MEAN, factor: float = 1.0) -> "Rule":
-        return cls(centre, encoder.category_weights * factor, encoder.first_items, len(encoder.coded))
 
 
 @dataclass(frozen=True)
@@ -47,7 +33,7 @@ class Run:
 
 def fit_centres(context: Context, ks: list[int], rule: Rule, starts: int, binned: bool = False) -> Iterator[Fit]:
     """The best of several starts for each k. A table too big to fit whole then refines all k in one pass."""
-    sample = context.sample.binned if binned else context.sample
+    sample = affordable(context.sample.binned if binned else context.sample, len(context.sample))
     runs = best_runs(context, sample, ks, rule, starts)
     models = [Centres(*run.costs, binned) for run in runs]
     if not sample.is_whole:
@@ -57,16 +43,17 @@ def fit_centres(context: Context, ks: list[int], rule: Rule, starts: int, binned
 
 def best_runs(context: Context, sample: Sample, ks: list[int], rule: Rule, starts: int) -> list[Run]:
     """The starts compete on a small weighted subset, in two halves, and the winners converge on the whole sample."""
-    heads = {size: _head(sample, size) for size in {1 + k // 16 for k in ks}}
+    start_rows = int(np.clip(START_CELLS // len(sample.features.encoder.names), 1024, START_ROWS))
+    is_large, sizes = len(sample) > 5 * start_rows, {k: (1 + k // 32) * start_rows for k in ks}
+    heads = {size: _head(sample, size, is_large) for size in set(sizes.values())}
     _ = [features.points for features in (sample.features, *heads.values())]
-    is_large = len(sample) > 5 * START_ROWS
 
     def finish(k: int, run: Run) -> Run:
         return converge(sample.features, rule, run.costs, k, START_TOLERANCE if is_large else FINAL_TOLERANCE)
 
     def race(entry: tuple[int, Floats]) -> Run:
         k, chances = entry
-        winner = max((run_from_seeds(heads[1 + k // 16], rule, start) for start in chances), key=_merit)
+        winner = max((run_from_seeds(heads[sizes[k]], rule, start) for start in chances), key=_merit)
         return winner if is_large else finish(k, winner)
 
     draws = [(k, context.random(k).random((starts, k, NARROW))) for k in ks]
@@ -80,8 +67,8 @@ def run_from_seeds(features: Features, rule: Rule, chances: Floats) -> Run:
     """One start. `chances` is (k, 8) uniform draws: each centre is the best of eight k-means++ candidates."""
     k, encoder = len(chances), features.encoder
     trial = empty_tally(encoder, NARROW)
-    seeds = _seeds(features.points, features.weights, rule, chances, trial, costs_of(trial, rule, encoder))
-    costs = costs_of(tally_rows(features.take(seeds), np.arange(k, dtype=LABEL), k), rule, encoder)
+    seeds = _seeds(features.points, features.weights, rule, chances, trial, costs_of(trial, encoder, rule))
+    costs = costs_of(tally_rows(features.take(seeds), np.arange(k, dtype=LABEL), k), encoder, rule)
     return converge(features, rule, costs, k, START_TOLERANCE)
 
 
@@ -89,15 +76,6 @@ def converge(features: Features, rule: Rule, costs: Costs, k: int, tolerance: fl
     costs, labels = Costs(*(part.copy() for part in costs)), np.empty(len(features), LABEL)
     tally = empty_tally(features.encoder, k)
     return Run(costs, labels, *_converge(features.points, features.weights, rule, costs, tally, labels, tolerance))
-
-
-def costs_of(tally: Tally, rule: Rule, encoder: Encoder) -> Costs:
-    lanes = padded(len(tally.sizes), NARROW)
-    costs = Costs(
-        np.zeros((len(encoder.numbers), lanes)), np.zeros((tally.counts.shape[1], lanes)), np.full((1, lanes), np.inf)
-    )
-    _update(tally, rule, costs)
-    return costs
 
 
 def representative(sample: Sample, limit: int) -> Sample:
@@ -117,15 +95,21 @@ def representative(sample: Sample, limit: int) -> Sample:
     return sample.thinned(limit, features.shared("sensitivities", sensitivities))
 
 
+def affordable(sample: Sample, limit: int, width: int | None = None) -> Sample:
+    """`representative` rows: at most `limit`, and fewer where each has many cells."""
+    rows = SAMPLE_CELLS // (width or len(sample.features.encoder.names))
+    return representative(sample, min(limit, max(rows, START_ROWS)))
+
+
 def _merit(run: Run) -> tuple[bool, float]:
     return run.is_full, -run.cost
 
 
-def _head(sample: Sample, size: int) -> Features:
+def _head(sample: Sample, rows: int, is_large: bool) -> Features:
     """Categories alone bound how remote a row can be, so there a small plain sample will do."""
-    if sample.features.encoder.numbers or len(sample) > 5 * START_ROWS:
-        return representative(sample, size * START_ROWS).features
-    return sample.thinned(size * START_ROWS // 3).features
+    if sample.features.encoder.numbers or is_large:
+        return representative(sample, rows).features
+    return sample.thinned(rows // 4).features
 
 
 def _refined(context: Context, models: list[Centres], ks: list[int], rule: Rule) -> list[Centres]:
@@ -134,47 +118,7 @@ def _refined(context: Context, models: list[Centres], ks: list[int], rule: Rule)
         return [Centroids.of(view, model.cheapest(batch)[0], k) for model, k in zip(models, ks, strict=True)]
 
     totals = context.table.total(gather)
-    return [
-        Centres(*costs_of(Tally(total.sizes, total.sums, total.counts), rule, total.encoder), model.binned)
-        for model, total in zip(models, totals, strict=True)
-    ]
-
-
-@kernel
-def _update(tally: Tally, rule: Rule, costs: Costs) -> None:
-    """Move each centre to the middle of its rows, reading each column where it is present."""
-    gaps = rule.first_items[-1]
-    for c in range(len(tally.sizes)):
-        size, offset, length = tally.sizes[c], 0.0, 0.0
-        for j in range(len(costs.means)):
-            present = size - tally.counts[c, gaps + j]
-            costs.means[j, c] = tally.sums[c, j] / present if present > 1e-9 * size else 0.0
-            costs.items[gaps + j, c] = -(costs.means[j, c] ** 2)
-        for column in range(len(rule.column_weights)):
-            start, stop, weight = rule.first_items[column], rule.first_items[column + 1], rule.column_weights[column]
-            present, squares, mode = 0.0, 0.0, start
-            for item in range(start, stop):
-                present += tally.counts[c, item]
-                squares += tally.counts[c, item] ** 2
-                mode = item if tally.counts[c, item] > tally.counts[c, mode] else mode
-            is_basket = column >= rule.coded_columns
-            scale = 1 / max(size if is_basket else present, 1e-150)
-            squares *= scale * scale
-            length += weight * squares
-            offset += weight * squares if is_basket else 0.0
-            for item in range(start, stop):
-                share = tally.counts[c, item] * scale
-                if rule.centre == MEAN:
-                    costs.items[item, c] = weight * (1 - 2 * share + (0.0 if is_basket else squares))
-                else:
-                    costs.items[item, c] = weight * ((item != mode) if rule.centre == MODE else 1 - share)
-        if rule.centre == COSINE and length > 0:
-            stretch = np.sqrt(rule.column_weights.sum() / length)
-            for column in range(len(rule.column_weights)):
-                weight = rule.column_weights[column]
-                for item in range(rule.first_items[column], rule.first_items[column + 1]):
-                    costs.items[item, c] = weight - (weight - costs.items[item, c]) * stretch
-        costs.offsets[0, c] = offset if size > 0 else np.inf
+    return [Centres(*costs_of(total.tally, total.encoder, rule), models[0].binned) for total in totals]
 
 
 @kernel
@@ -191,7 +135,7 @@ def _seeds(points: Points, weights: Floats, rule: Rule, chances: Floats, trial: 
                 low, high = (middle + 1, high) if reach[middle] <= mark else (low, middle)
             candidates[lane] = low
             add_row(trial, points, low, lane, 1.0)
-        _update(trial, rule, costs)
+        recentre(trial, rule, costs)
         totals = np.zeros((1, NARROW))
         summed = narrow(totals, (0, 0))
         for start in range(0, rows, 4):
@@ -255,5 +199,5 @@ def _converge(
                 add_row(tally, points, row, counted[row], -weights[row])
                 add_row(tally, points, row, labels[row], weights[row])
             counted[row] = labels[row]
-        _update(tally, rule, costs)
+        recentre(tally, rule, costs)
     return cost, False

@@ -12,11 +12,11 @@ from rowkin.arrays import Floats, Ints
 from rowkin.features.batch import Features
 from rowkin.kernels.lanes import NARROW
 from rowkin.models import soft
+from rowkin.models.costs import Rule
 from rowkin.models.mixture import Clusters, Family, MixtureModel
 from rowkin.specs.algorithms import Mixture
 
 SAMPLE_ROWS, TREE_ROWS = 20_000, 2000
-SAMPLE_CELLS = 10_000_000
 MAX_CORRELATED = 64
 RACE_ROUNDS, MAX_ROUNDS = 8, 300
 TOLERANCE = 1e-5
@@ -37,20 +37,18 @@ def fit_family(
     context: Context, ks: list[int], family_of: Callable[[Features], Family], count: int, width: int
 ) -> Fits:
     """From `count` starts. `width`, about the design's, sets how many rows are fitted before one pass over all."""
-    sample = lloyd.representative(context.table.pool, int(np.clip(SAMPLE_CELLS // width, 4096, SAMPLE_ROWS)))
+    sample = lloyd.affordable(context.table.pool, SAMPLE_ROWS, width)
     features, family = sample.features, family_of(sample.features)
-    rule, _ = lloyd.Rule.of(features.encoder), features.points
+    rule, _ = Rule.of(features.encoder), features.points
 
     def starts(k: int) -> list[Ints]:
         chances = context.random(k).random((count if k > 1 else 1, k, NARROW))
         return [lloyd.run_from_seeds(features, rule, start).labels for start in chances]
 
-    # On sparse baskets, k-means only peels off a few long ones.
-    labels = (
-        [[cut] for cut in ward_starts(sample, ks, TREE_ROWS)]
-        if features.encoder.has_baskets
-        else parallel.each(starts, ks)
-    )
+    if features.encoder.has_baskets:  # There k-means only peels off a few long ones.
+        labels = [[cut] for cut in ward_starts(sample, ks, TREE_ROWS)]
+    else:
+        labels = parallel.each(starts, ks)
     totals = [state.totals for state in estimate(family, features, ks, labels)]
     return finished(context, family, totals, sample.is_whole)
 
@@ -76,7 +74,7 @@ def estimate(
     rounds: int = MAX_ROUNDS,
 ) -> list[soft.State]:
     """Each k's starting labels race for a few rounds, and the likeliest runs on."""
-    chunks, spans = soft.chunks(features, sum(ks)), soft.spans(len(features), sum(ks))
+    chunks, spans = soft.chunks(features, sum(ks)), soft.spans(features, sum(ks))
     entries = [(k, labels) for k, group in zip(ks, starts, strict=True) for labels in _different(group)]
 
     def first_totals(numbered: tuple[Features, slice]) -> Floats:

@@ -6,8 +6,9 @@ from rowkin.algorithms import Context, Fit, Fits, lloyd
 from rowkin.arrays import LABEL, Ints
 from rowkin.features.batch import Features
 from rowkin.models.centres import Centres
+from rowkin.models.costs import COSINE, Rule
 from rowkin.specs.algorithms import ModhaSpangler
-from rowkin.statistics.tallies import Centroids, Scatter
+from rowkin.tallies import Centroids, Scatter
 
 SAMPLE_ROWS = 20_000
 ALPHAS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -15,13 +16,13 @@ ALPHAS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 
 def fit(spec: ModhaSpangler, context: Context, ks: list[int]) -> Fits:
     """Keeps the α with the least product of the two blocks' ratios of within- to between-cluster distortion."""
-    sample = lloyd.representative(context.sample, SAMPLE_ROWS)
+    sample = lloyd.affordable(context.sample, SAMPLE_ROWS)
     features, encoder = sample.features, sample.features.encoder
     alphas = (spec.alpha,) if spec.alpha else ALPHAS if encoder.numbers and encoder.categories else (0.5,)
     total = _distortions(features, np.zeros(len(features), LABEL), 1)
     best: dict[int, tuple[tuple[bool, float], Fit]] = {}
     for alpha in alphas:
-        rule = lloyd.Rule.of(encoder, lloyd.COSINE, alpha / (1 - alpha) / max(encoder.category_weights.sum(), 1e-300))
+        rule = Rule.of(encoder, COSINE, alpha / (1 - alpha) / max(encoder.category_weights.sum(), 1e-300))
         for k, run in zip(ks, lloyd.best_runs(context, sample, ks, rule, spec.starts), strict=True):
             within = _distortions(features, run.labels, k)
             ratio = float(np.prod([w / max(t - w, 1e-12 * t) for w, t in zip(within, total, strict=True) if t > 1e-9]))

@@ -1,43 +1,45 @@
 """QROCK (Dutta, Mahanta and Pujari 2005): the connected components of ROCK's neighbour graph."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from rowkin.algorithms import Context, Fit, Fits, Unreached
+from rowkin.algorithms.hierarchical import agglomerate, check_tree_fits
 from rowkin.algorithms.rock_links import connected
-from rowkin.algorithms.rock_rows import Rows, least_sizes
-from rowkin.arrays import LABEL
+from rowkin.algorithms.rock_rows import Rows, as_thetas, least_sizes
+from rowkin.arrays import LABEL, Ints
+from rowkin.distances.tiles import distance_matrix
 from rowkin.errors import TooLarge
+from rowkin.hierarchy import components
 from rowkin.specs.jobs import DEFAULT_MAX_K
 from rowkin.specs.rock import QRock, standard_f
 
-DENSITIES = (0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
+MOST_THETAS = 30
 
 
 def fit(spec: QRock, context: Context, ks: list[int]) -> Fits:
     context.note_binning(spec.name)
-    rows = Rows.of(context, spec.missing, spec.sample_rows)
+    rows = Rows.of(context, spec.missing, *spec.row_limits)
     context.note_sampling(spec.name, rows.sample)
-    if spec.theta == "auto":
-        return _searched(rows, ks)
-    fits = []
-    for theta in spec.thetas:
-        labels = connected(rows.graph(theta))
-        if labels.max() > np.iinfo(LABEL).max - 3:
-            raise TooLarge(f"At θ = {theta:g} nearly every row is alone. Lower θ.")
-        setting = f"at theta={theta:g}" if isinstance(spec.theta, list) else ""
-        fits.append(
-            rows.fit(
-                None, labels.astype(LABEL), theta, standard_f(theta), "keep", details={"theta": theta}, setting=setting
-            )
-        )
-    return fits
+    if spec.theta != "auto":
+        return [_at(theta, spec, rows) for theta in spec.thetas]
+    check_tree_fits(len(rows.sample), context.memory)
+    return _searched(rows, ks)
+
+
+def _at(theta: float, spec: QRock, rows: Rows) -> Fit:
+    labels = connected(rows.graph(theta))
+    if labels.max() > np.iinfo(LABEL).max - 3:
+        raise TooLarge(f"At θ = {theta:g} nearly every row is alone. Lower θ.")
+    fields = {"details": {"theta": theta}, "setting": f"at theta={theta:g}" if isinstance(spec.theta, list) else ""}
+    return rows.fit(None, labels.astype(LABEL), theta, standard_f(theta), "keep", **fields)
 
 
 def _searched(rows: Rows, ks: list[int]) -> Fits:
     """For each k, the θ whose sizeable components, joined into k, have the best silhouette once the rest are placed."""
     best: dict[int | None, Fit] = {}
-    for theta in [*rows.thetas(DENSITIES), 1.0]:
-        labels = connected(rows.graph(theta))
+    for theta, labels in _components_by_theta(rows):
         for k in ks or range(2, DEFAULT_MAX_K + 1):
             for least in least_sizes(len(rows), k):
                 found = rows.settle(labels, k, least) if (np.bincount(labels) >= least).sum() <= 20 * k else None
@@ -48,3 +50,14 @@ def _searched(rows: Rows, ks: list[int]) -> Fits:
         ranked = sorted(best.values(), key=lambda one: -one.details["mismatch_silhouette"])
         return ranked[:1] or [Unreached(None, "No θ gives several components of a real size.")]
     return [best.get(k) or Unreached(k, "No θ gives that many components of a real size.") for k in ks]
+
+
+def _components_by_theta(rows: Rows) -> Iterator[tuple[float, Ints]]:
+    """The components change only at the heights of the single-linkage tree, so one tree serves every θ."""
+    distinct = rows.sample.features
+    pairs, apart = agglomerate(distance_matrix(rows.exemplars.metric.space(distinct)), distinct.weights, "single")
+    levels = np.append(1 - apart[apart < 1 - 1e-9], 1.0)
+    if len(thetas := as_thetas(levels)) > MOST_THETAS:
+        thetas = as_thetas(np.quantile(levels, np.linspace(0, 1, MOST_THETAS) ** 2, method="lower"))
+    for theta in thetas:
+        yield theta, components(len(rows.sample), pairs[1 - apart >= theta - 1e-9])[rows.copies]

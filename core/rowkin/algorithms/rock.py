@@ -9,13 +9,13 @@ import numpy as np
 from rowkin import parallel
 from rowkin.algorithms import Context, Fit, Fits, Unreached
 from rowkin.algorithms.rock_links import BYTES_PER_PAIR, MergeList, connected, merge_lists
-from rowkin.algorithms.rock_rows import SAMPLE_ROWS, Rows, Settled, least_sizes
+from rowkin.algorithms.rock_rows import Rows, Settled, least_sizes
 from rowkin.arrays import Floats, Ints
 from rowkin.distances.graphs import as_bits, shared_bits
 from rowkin.hierarchy import Merges, components
 from rowkin.kernels import kernel
 from rowkin.specs.jobs import DEFAULT_MAX_K
-from rowkin.specs.rock import Rock
+from rowkin.specs.rock import SAMPLE_ROWS, Rock
 
 DENSITIES = (0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.01)
 TUNING_ROWS = 2000
@@ -49,9 +49,8 @@ class _Run:
         for least in least_sizes(len(self.rows), k):
             changes = (sizes.sum(axis=1) >= least).astype(int) - (sizes >= least).sum(axis=1)
             enough = np.flatnonzero(np.cumsum(np.append(len(self.rows) * (least == 1), changes)) >= k)
-            if len(enough) and (
-                one := self.rows.settle(components(len(self.rows), self.merges.pairs[: enough[-1]]), k, least)
-            ):
+            clusters = components(len(self.rows), self.merges.pairs[: enough[-1]]) if len(enough) else None
+            if clusters is not None and (one := self.rows.settle(clusters, k, least)):
                 found.append((one, least))
         return max(found, key=lambda entry: entry[0].silhouette, default=None)
 
@@ -89,11 +88,12 @@ class _Runs:
 
 def fit(spec: Rock, context: Context, ks: list[int]) -> Fits:
     context.note_binning(spec.name)
-    rows = Rows.of(context, spec.missing, spec.sample_rows)
+    rows = Rows.of(context, spec.missing, *spec.row_limits)
     try:
         fits = _fit(spec, context, rows, ks)
     except _Unfit:
-        rows = Rows.of(context, spec.missing, min(SAMPLE_ROWS, int((context.memory / BYTES_PER_PAIR / 2) ** 0.5)))
+        fitting = min(SAMPLE_ROWS, int((context.memory / BYTES_PER_PAIR / 2) ** 0.5))
+        rows = Rows.of(context, spec.missing, fitting, fitting)
         fits = _fit(spec, context, rows, ks)
     context.note_sampling(spec.name, rows.sample)
     return fits
@@ -111,9 +111,9 @@ def _fit(spec: Rock, context: Context, rows: Rows, ks: list[int]) -> list[Fit | 
         answers = [_at_k(spec, runs, k, search[k]) for k in tried_ks]
         if not ks:
             reached = [answer for answer in answers if isinstance(answer, Fit)]
-            answers = (
-                [max(reached, key=lambda one: one.details.get("mismatch_silhouette", 0))] if reached else answers[:1]
-            )
+            answers = [
+                max(reached, key=lambda one: one.details.get("mismatch_silhouette", 0), default=None) or answers[0]
+            ]
         fits += answers
     return fits
 
@@ -121,18 +121,15 @@ def _fit(spec: Rock, context: Context, rows: Rows, ks: list[int]) -> list[Fit | 
 def _search(spec: Rock, context: Context, runs: _Runs, ks: list[int]) -> dict[int, list[tuple[Setting, Any]]]:
     """For each k, the settings that reach it with their silhouettes, best first."""
     if len(runs.rows) > 1.5 * TUNING_ROWS:
-        runs = _Runs(spec, Rows.of(context, spec.missing, TUNING_ROWS), context.memory)
+        runs = _Runs(spec, Rows.of(context, spec.missing, TUNING_ROWS, TUNING_ROWS), context.memory)
     is_free = not {"f", "h"} & spec.model_fields_set and spec.goodness == "standard"
 
     def try_theta(theta: float) -> list[tuple[int, Setting, float]]:
         tried = runs.at(theta, [spec.exponent(theta), *([OTHER_H] if is_free else [])])
         return [(k, run.setting, found[0].silhouette) for run in tried for k in ks if (found := run.settled(k))]
 
-    results = [
-        entry
-        for part in parallel.each(try_theta, list(filter(spec.allows, runs.rows.thetas(DENSITIES))))
-        for entry in part
-    ]
+    thetas = list(filter(spec.allows, runs.rows.thetas(DENSITIES)))
+    results = [entry for part in parallel.each(try_theta, thetas) for entry in part]
     results.sort(key=lambda entry: -round(entry[2], 9))
     return {k: [(setting, score) for of, setting, score in results if of == k] for k in ks}
 

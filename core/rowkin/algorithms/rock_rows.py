@@ -10,6 +10,7 @@ import numpy as np
 from rowkin.algorithms import Context, Fit
 from rowkin.algorithms.hierarchical import agglomerate
 from rowkin.arrays import LABEL, Floats, Ints
+from rowkin.distances.reach import silhouettes
 from rowkin.distances.space import Metric
 from rowkin.distances.tiles import distance_matrix
 from rowkin.features.batch import Features
@@ -19,10 +20,8 @@ from rowkin.kernels.lanes import WIDE, padded
 from rowkin.models.exemplars import Exemplars
 from rowkin.models.neighbourhood import Neighbourhood, likeness, neighbours, similarities
 from rowkin.results import OUTLIER
-from rowkin.statistics.tallies import Centroids
+from rowkin.tallies import Centroids
 
-MOST_EXACT_ROWS = 60_000
-SAMPLE_ROWS = 8000
 LEAST_SHARES = (0.02, 0.1)
 """The minimum sizes to try, as shares of n / k."""
 
@@ -47,10 +46,10 @@ class Rows:
         return len(self.copies)
 
     @classmethod
-    def of(cls, context: Context, missing: str, limit: int | None) -> "Rows":
+    def of(cls, context: Context, missing: str, most: int, sampled: int) -> "Rows":
+        """All rows if there are at most `most`, and else `sampled` of them."""
         pool = context.table.pool.binned
-        rows = pool.features.weights.sum()
-        sample, copies = pool.unmerged(limit or (MOST_EXACT_ROWS if rows <= MOST_EXACT_ROWS else SAMPLE_ROWS))
+        sample, copies = pool.unmerged(most if pool.features.weights.sum() <= most else sampled)
         features = sample.features.take(copies, np.ones(len(copies)))
         return cls(sample, copies, Exemplars(features, Metric("jaccard", gaps_match=missing == "category")))
 
@@ -74,8 +73,7 @@ class Rows:
         some = self.exemplars.features.take(np.arange(0, len(self), -(-len(self) // 1000)))
         alike = 1 - distance_matrix(self.exemplars.metric.space(some))[:, : len(some)]
         alike = alike[(alike > 1e-9) & (alike < 1 - 1e-9)]
-        found = np.quantile(alike, 1 - np.array(densities), method="lower") if len(alike) else [0.5]
-        return sorted({math.floor(theta * 1e6 + 1e-3) / 1e6 for theta in found})
+        return as_thetas(np.quantile(alike, 1 - np.array(densities), method="lower")) if len(alike) else [0.5]
 
     def settle(self, clusters: Ints, k: int, least: int) -> Settled | None:
         """Keep the clusters of at least that size, join them into k by average linkage, and place the other rows."""
@@ -111,8 +109,12 @@ class Rows:
         )
         own = apart[rows, labels]
         apart[rows, labels] = np.inf
-        other = apart.min(axis=1) if k > 1 else own
-        return float(np.mean(np.where(sizes > 1, (other - own) / np.maximum(np.maximum(own, other), 1e-12), 0)))
+        return float(np.mean(silhouettes(own, apart.min(axis=1)) * (sizes > 1)))
+
+
+def as_thetas(similarities: Floats) -> list[float]:
+    """Rounded down to what a user could type, so that pairs at those similarities stay neighbours."""
+    return np.unique(np.floor(similarities * 1e6 + 1e-3) / 1e6).tolist()
 
 
 def least_sizes(rows: int, k: int) -> list[int]:

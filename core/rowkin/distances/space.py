@@ -7,10 +7,12 @@ import numpy as np
 
 from rowkin.arrays import Floats, Ints
 from rowkin.features.batch import Features
+from rowkin.features.encoder import Encoder
 from rowkin.features.famd import Famd
 from rowkin.stored import Stored
 
 EUCLIDEAN, MANHATTAN, GOWER, COSINE, JACCARD = range(5)
+SINGLE_PRECISION_ROWS = 4000
 
 
 class Space(NamedTuple):
@@ -33,10 +35,23 @@ class Space(NamedTuple):
         """The cells that one comparison reads."""
         return self.numbers.shape[1] + len(self.ids) / max(1, self.rows)
 
+    def suits_single_precision(self) -> bool:
+        """Only where it saves real time, and neighbouring rows are far apart compared with the rounding."""
+        if self.rows < SINGLE_PRECISION_ROWS or self.form == COSINE or (self.item_weights % 0.25).any():
+            return False
+        if not self.numbers.shape[1] or self.form == GOWER:
+            return self.width >= 5
+        some = self.numbers[:-1][:: self.rows // 500]
+        steps = np.linalg.norm(self.numbers[1:][:: self.rows // 500] - some, axis=1)
+        size = np.quantile(np.linalg.norm(some, axis=1), 0.99)
+        in_range = size > 1e-12 and max(self.numbers.max(), -self.numbers.min()) < 1e12
+        return bool(self.form == EUCLIDEAN and self.width >= 5 and in_range and size < 50 * np.quantile(steps, 0.1))
+
     def single(self) -> "Space":
         """In float32, which is twice as fast."""
         fields = ("numbers", "number_weights", "item_weights", "masses")
-        return self._replace(**{name: getattr(self, name).astype(np.float32) for name in fields})
+        with np.errstate(over="ignore"):
+            return self._replace(**{name: getattr(self, name).astype(np.float32) for name in fields})
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +62,11 @@ class Metric(Stored):
     """What a mismatched category adds to the squared Euclidean distance. One-hot columns add 2."""
     gaps_match: bool = False
     """Under Jaccard, a gap is an item of its own."""
+
+    @classmethod
+    def plain(cls, encoder: Encoder, mismatch: float = 2.0) -> "Metric":
+        """Euclidean, except on baskets, where that would mostly measure their lengths."""
+        return cls("jaccard") if encoder.has_baskets else cls("euclidean", mismatch=mismatch)
 
     def euclidean(self) -> "Metric":
         """The view for centroids and Ward's linkage."""
@@ -64,7 +84,8 @@ class Metric(Stored):
         features = self.view(features)
         encoder = features.encoder
         if self.distance in ("gower", "hamming"):
-            columns = np.hstack([features.ranged, np.where(features.codes < 0, np.nan, features.codes)])
+            columns = np.hstack([features.ranged, features.codes])
+            columns[features.gaps] = np.nan
             weights = np.concatenate([encoder.number_weights, encoder.category_weights])
             no_items = np.zeros(len(features) + 1, np.int64), np.empty(0, np.int32), np.empty(0)
             return Space(GOWER, columns, weights / weights.sum(), *no_items, features.gaps.any(axis=1).astype(float))

@@ -8,7 +8,7 @@ import numpy as np
 from rowkin.arrays import LABEL, Floats, Mask
 from rowkin.features.batch import Features
 from rowkin.results import Descriptor
-from rowkin.statistics.tallies import Centroids, Scatter
+from rowkin.tallies import Centroids, Scatter
 
 FIELDS = tuple(Descriptor.model_fields)
 Row = tuple[Any, ...]

@@ -4,28 +4,27 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.algorithms import lloyd
-from rowkin.arrays import LABEL, Floats
+from rowkin.arrays import LABEL, Floats, Ints
 from rowkin.explain.rules import Target, short_rule, telling_combinations
 from rowkin.explain.words import day
 from rowkin.features.batch import Features
-from rowkin.fitted import Fitted
+from rowkin.models.costs import costs_of
 from rowkin.models.expanded import all_costs
+from rowkin.overview import Overview
 from rowkin.results import ClusterExplanation, Explanation, Importance, TypicalRow
-from rowkin.statistics.tallies import Centroids, Scatter, Tally
+from rowkin.tallies import Centroids, Scatter
 
 MOST_CLUSTERS, RULE_COLUMNS, TYPICAL_ROWS = 100, 30, 3
 
 
-def explain(fitted: Fitted) -> Explanation:
-    """Outliers count against a rule's precision, as any row outside its cluster does."""
-    features, numbers = fitted.overview.features, fitted.overview_labels
-    present = np.unique(numbers[numbers >= 0])
+def explain(overview: Overview, numbers: Ints) -> Explanation:
+    """`numbers` label the overview's rows. Outliers count against a rule's precision, as any outsider does."""
+    features, present = overview.features, np.unique(numbers[numbers >= 0])
     labels = np.where(numbers >= 0, np.searchsorted(present, numbers), -1).astype(LABEL)
     centroids, encoder = Centroids.of(features, labels, len(present)), features.encoder
     shares = _explained_shares(centroids, Scatter.of(features, labels, centroids))
     ranking = np.argsort(-shares.round(9), kind="stable").tolist()
-    costs = lloyd.costs_of(Tally(centroids.sizes, centroids.sums, centroids.counts), lloyd.Rule.of(encoder), encoder)
+    costs = costs_of(centroids.tally, encoder)
     # A gap costs nothing, so the fullest rows come first.
     oddness = all_costs(features, costs, min(len(present), MOST_CLUSTERS)) + 1e9 * features.gaps.sum(axis=1)
     clusters = []
@@ -38,13 +37,11 @@ def explain(fitted: Fitted) -> Explanation:
                 cluster=number,
                 rule=short_rule(target, [encoder.names[j] for j in ranking[:RULE_COLUMNS]]),
                 combinations=telling_combinations(target),
-                typical_rows=[
-                    TypicalRow(row=fitted.overview.rows[row], values=_cells(features, row)) for row in typical
-                ],
+                typical_rows=[TypicalRow(row=overview.rows[row], values=_cells(features, row)) for row in typical],
             )
         )
     return Explanation(
-        exact=fitted.overview.is_whole,
+        exact=overview.is_whole,
         sample_rows=len(features),
         importance=[Importance(column=encoder.names[j], importance=shares[j]) for j in ranking],
         clusters=clusters,

@@ -1,39 +1,23 @@
 """Encoded rows, and the views of them that methods ask for."""
 
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
 from rowkin.arrays import Floats, Ints, Mask
-from rowkin.features.cells import GAP, UNSEEN, as_codes, as_numbers
+from rowkin.features.cells import GAP, as_codes, as_numbers
 from rowkin.features.encoder import Encoder, Number
+from rowkin.features.items import Items, basket_items, list_items, no_items
 from rowkin.kernels import kernel
 from rowkin.kernels.lanes import NARROW, padded
+from rowkin.memo import Memo
 from rowkin.stored import Stored
-
-View = TypeVar("View")
-
-
-class Items(NamedTuple):
-    """Row i has the items `ids[starts[i]:starts[i + 1]]`, in rising order."""
-
-    starts: Ints
-    ids: Ints
-
-    def matrix(self, width: int) -> sparse.csr_array:
-        return sparse.csr_array((np.ones(len(self.ids)), self.ids, self.starts), shape=(len(self.starts) - 1, width))
-
-    def take(self, rows: Ints) -> "Items":
-        lengths = self.starts[rows + 1] - self.starts[rows]
-        starts = np.concatenate([[0], np.cumsum(lengths)])
-        return Items(starts, self.ids[np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])])
 
 
 class Points(NamedTuple):
@@ -58,7 +42,8 @@ class Features(Stored):
     """Zero for a dropped row."""
     basket_starts: Ints
     basket_ids: Ints
-    _memo: dict[Hashable, Any] = field(default_factory=dict, init=False, repr=False)
+    shared: Memo = field(default_factory=Memo, init=False, repr=False)
+    """Work on these rows that several models need."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -77,7 +62,7 @@ class Features(Stored):
             weights *= as_numbers("row_weights", batch[encoder.row_weights]) * encoder.row_weight_factor
         values = np.empty(columns.shape[::-1])  # numpy asks for huge pages, which are far cheaper to touch.
         _transpose(columns, values)
-        features = cls(encoder, values, codes, weights, *_baskets(encoder, batch))
+        features = cls(encoder, values, codes, weights, *basket_items(encoder, batch))
         weights[features.dropped] = 0
         return features
 
@@ -90,7 +75,7 @@ class Features(Stored):
             for j, (low, high, deviation) in enumerate(ends)
         ]
         codes, values = np.empty((len(numbers), 0), np.int32), np.ascontiguousarray(numbers, float)
-        return cls(Encoder(numbers=columns), values, codes, weights, *_no_items(len(numbers)))
+        return cls(Encoder(numbers=columns), values, codes, weights, *no_items(len(numbers)))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -110,14 +95,8 @@ class Features(Stored):
             self.values.take(rows, axis=0),
             self.codes.take(rows, axis=0),
             self.weights[rows] if weights is None else weights,
-            *(baskets or _no_items(len(rows))),
+            *(baskets or no_items(len(rows))),
         )
-
-    def shared(self, key: Hashable, make: Callable[[], View]) -> View:
-        """Work on these rows that several models need, done once."""
-        if key not in self._memo:
-            self._memo[key] = make()
-        return self._memo[key]
 
     @cached_property
     def gaps(self) -> Mask:
@@ -160,7 +139,7 @@ class Features(Stored):
         edges = np.full((len(numbers), max(len(number.edges) for number in numbers) + 1), np.inf)
         for j, number in enumerate(numbers):
             edges[j, : len(number.edges)] = number.edges
-        return self._recoded(
+        return self.recoded(
             self.encoder.binned, np.empty((len(self), 0)), np.hstack([_bin(self.values, edges), self.codes])
         )
 
@@ -168,7 +147,7 @@ class Features(Stored):
     def gaps_as_levels(self) -> "Features":
         encoder = self.encoder.with_gap_levels
         last_levels = (np.diff(encoder.first_items)[: len(encoder.coded)] - 1).astype(np.int32)
-        return self._recoded(encoder, self.values, np.where(self.codes == GAP, last_levels, self.codes))
+        return self.recoded(encoder, self.values, np.where(self.codes == GAP, last_levels, self.codes))
 
     def binning(self, names: Collection[str]) -> "Features":
         """With the named numbers as categories."""
@@ -190,31 +169,29 @@ class Features(Stored):
         )
         kept_items = categories[old.item_columns]
         kept = kept_items[self.basket_ids]
-        starts, ids = (
-            np.append(0, np.cumsum(kept))[self.basket_starts],
-            (np.cumsum(kept_items) - 1)[self.basket_ids[kept]],
-        )
+        starts = np.append(0, np.cumsum(kept))[self.basket_starts]
+        ids = (np.cumsum(kept_items) - 1)[self.basket_ids[kept]]
         values, codes = self.values.compress(numbers, axis=1), self.codes.compress(categories[: len(old.coded)], axis=1)
         return Features(encoder, values, codes, self.weights, starts, ids.astype(np.int32))
 
-    def _recoded(self, encoder: Encoder, values: Floats, codes: Ints) -> "Features":
+    def recoded(self, encoder: Encoder, values: Floats, codes: Ints) -> "Features":
         """Under an encoder with other coded categories, whose number of items moves the baskets' ids."""
         ids = self.basket_ids + np.int32(encoder.item_count - self.encoder.item_count)
         return replace(self, encoder=encoder, values=values, codes=codes, basket_ids=ids)
 
-    def design(self, numbers: Floats, items: Items | None = None, width: int | None = None) -> Any:
-        """`numbers` beside the one-hot items, as an array, or as a sparse array where that is faster to multiply."""
+    def design(self, blocks: Sequence[Floats], items: Items | None = None, width: int | None = None) -> Any:
+        """The blocks of numbers beside the one-hot items: an array, or a sparse one where that multiplies faster."""
         items = self.items if items is None else items
-        width = self.encoder.item_count if width is None else width
+        width, count = self.encoder.item_count if width is None else width, sum(block.shape[1] for block in blocks)
         if width > 32 + 12 * len(items.ids) / max(1, len(self)):
-            return sparse.hstack([sparse.csr_array(numbers), items.matrix(width)], format="csr")
-        dense = np.zeros((len(self), numbers.shape[1] + width))
-        dense[:, : numbers.shape[1]] = numbers
-        dense[np.repeat(np.arange(len(self)), np.diff(items.starts)), numbers.shape[1] + items.ids] = 1
+            return sparse.hstack([sparse.csr_array(np.hstack(blocks)), items.matrix(width)], format="csr")
+        dense = np.zeros((len(self), count + width))
+        np.concatenate(blocks, axis=1, out=dense[:, :count])
+        items.mark(dense, count)
         return dense
 
     def _items_with(self, values: Floats) -> Items:
-        return Items(*_list_items(self.codes, self.encoder.first_items, self.basket_starts, self.basket_ids, values))
+        return Items(*list_items(self.codes, self.encoder.first_items, self.basket_starts, self.basket_ids, values))
 
     def _rescaled(self, scales: Floats, factors: Floats, gap: float, width: int) -> tuple[Floats, int]:
         # Other units leave noise in the last bits, enough to break ties another way. A fine grid removes it.
@@ -229,24 +206,6 @@ def _number_cells(number: Number, cells: pa.Array) -> Floats:
         return as_numbers(number.name, cells)
     ranks = as_codes(cells, number.level_array)
     return np.where(ranks < 0, np.nan, ranks)
-
-
-def _no_items(rows: int) -> Items:
-    return Items(np.zeros(rows + 1, np.int64), np.empty(0, np.int32))
-
-
-def _baskets(encoder: Encoder, batch: pa.RecordBatch) -> Items:
-    keys = []
-    for category, first in zip(encoder.categories, encoder.first_items, strict=False):
-        if category.basket:
-            codes = as_codes(pc.list_flatten(batch[category.name]), category.level_array)
-            rows = np.repeat(np.arange(batch.num_rows), pc.list_value_length(batch[category.name]).fill_null(0))
-            keys.append((rows * encoder.item_count + first + codes)[(codes != GAP) & (codes != UNSEEN)])
-    if not keys:
-        return _no_items(batch.num_rows)
-    ordered = np.sort(np.concatenate(keys))
-    rows, ids = np.divmod(ordered[np.diff(ordered, prepend=-1) > 0], encoder.item_count)
-    return Items(np.searchsorted(rows, np.arange(batch.num_rows + 1)), ids.astype(np.int32))
 
 
 @kernel
@@ -278,25 +237,3 @@ def _bin(values: Floats, edges: Floats) -> Ints:
                 code += values[i, j] >= edges[j, edge]
             codes[i, j] = GAP if np.isnan(values[i, j]) else code
     return codes
-
-
-@kernel
-def _list_items(codes: Ints, first: Ints, basket_starts: Ints, basket_ids: Ints, values: Floats) -> tuple[Ints, Ints]:
-    """Each row's levels, then its basket, then an item for each gap in `values`."""
-    starts = np.zeros(len(codes) + 1, np.int64)
-    ids = np.empty(codes.size + len(basket_ids) + values.size, np.int32)
-    end = 0
-    for i in range(len(codes)):
-        for j in range(codes.shape[1]):
-            if codes[i, j] >= 0:
-                ids[end] = first[j] + codes[i, j]
-                end += 1
-        for place in range(basket_starts[i], basket_starts[i + 1]):
-            ids[end] = basket_ids[place]
-            end += 1
-        for j in range(values.shape[1]):
-            if np.isnan(values[i, j]):
-                ids[end] = first[-1] + j
-                end += 1
-        starts[i + 1] = end
-    return starts, ids[:end]

@@ -105,6 +105,11 @@ class Encoder(_Frozen):
     def number_weights(self) -> Floats:
         return self.of_numbers("weight")
 
+    @property
+    def scaled_deviations(self) -> Floats:
+        """In the Euclidean view."""
+        return self.of_numbers("deviation") / self.of_numbers("scale") * np.sqrt(self.number_weights)
+
     @cached_property
     def binned(self) -> "Encoder":
         return Encoder(categories=[*(number.binned() for number in self.numbers), *self.categories])

@@ -13,6 +13,7 @@ from rowkin.features.encoder import Encoder
 from rowkin.features.table import Table, View
 
 DENSE_WIDTH = 1200
+WIDE_CELLS = 2_000_000
 BASKET_COMPONENTS = 20
 
 
@@ -29,32 +30,27 @@ class Famd(View):
     def fit(cls, table: Table, components: int | None = None) -> "Famd":
         """PCA of standardised numbers beside one-hot categories over the root of their share.
 
-        By default there are as many components as columns. Very wide tables are fitted on the pool.
+        By default there are as many components as columns. Very wide tables are fitted on a sample.
         """
         encoder, count = table.encoder, len(table.encoder.numbers)
         width = count + encoder.item_count
         components = min(width, components or len(encoder.names) + BASKET_COMPONENTS * encoder.has_baskets)
-        pool = table.pool.features
-        if narrow := width <= max(DENSE_WIDTH, 2 * components):
+        pool, is_narrow = table.pool.features, width <= max(DENSE_WIDTH, 6 * components)
+        if is_narrow:
             sums, products = table.total(lambda batch, _: _products(batch))
             means, products = sums / table.weights.sum(), products / table.weights.sum()
         else:
-            design, shares = pool.design(pool.scaled), pool.weights / pool.weights.sum()
+            pool = table.pool.thinned(max(2000, WIDE_CELLS // len(encoder.names))).features
+            design, shares = pool.design([pool.scaled]), pool.weights / pool.weights.sum()
             means = shares @ design
-        variances = encoder.number_weights * (encoder.of_numbers("deviation") / encoder.of_numbers("scale")) ** 2
+        variances = encoder.scaled_deviations**2
         norms = np.concatenate([variances, means[count:]])
         weights = np.concatenate([encoder.number_weights, encoder.item_weights])
         factors = np.sqrt(weights / np.where(norms > 0, norms, np.inf))
-        if narrow:
+        if is_narrow:
             eigenvalues, vectors = np.linalg.eigh((products - np.outer(means, means)) * np.outer(factors, factors))
         else:
-
-            def covariance_times(vector: Floats) -> Floats:
-                scaled = factors * vector.ravel()
-                return factors * ((shares * (design @ scaled)) @ design - means * (means @ scaled))
-
-            operator = LinearOperator((width, width), covariance_times, dtype=float)
-            eigenvalues, vectors = eigsh(operator, components, v0=np.random.default_rng(0).random(width), tol=1e-6)
+            eigenvalues, vectors = _leading(design, shares, factors, components)
         eigenvalues, vectors = eigenvalues[::-1][:components].clip(0), vectors[:, ::-1][:, :components]
         vectors = vectors * np.where(np.arange(1, width + 1) ** 0.5 @ vectors < 0, -1, 1)  # Signs are arbitrary.
         axes = factors[:, None] * vectors
@@ -73,8 +69,20 @@ class Famd(View):
         return replace(Features.of_numbers(self.coordinates(features), features.weights), encoder=self.encoder)
 
 
+def _leading(design: Any, shares: Floats, factors: Floats, count: int) -> tuple[Floats, Floats]:
+    """The largest eigenvalues, rising, and their vectors, without forming the covariance."""
+    means, width = shares @ design, len(factors)
+
+    def covariance_times(vector: Floats) -> Floats:
+        scaled = factors * vector.ravel()
+        return factors * ((shares * (design @ scaled)) @ design - means * (means @ scaled))
+
+    operator = LinearOperator((width, width), covariance_times, dtype=float)
+    return eigsh(operator, count, v0=np.random.default_rng(0).random(width), tol=1e-6)
+
+
 def _products(batch: Features) -> tuple[Floats, Floats]:
-    design: Any = batch.design(batch.scaled)
+    design: Any = batch.design([batch.scaled])
     rooted = design if (batch.weights == 1).all() else design * np.sqrt(batch.weights)[:, None]
     products = rooted.T @ rooted
     return batch.weights @ design, products.toarray() if sparse.issparse(products) else products

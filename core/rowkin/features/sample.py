@@ -57,6 +57,21 @@ class Sample:
         first[self.stands_for[::-1]] = self.rows[::-1]
         return first
 
+    @cached_property
+    def has_mere_copies(self) -> bool:
+        """Rows that agree in several finely measured numbers do not do so by chance, and are no further evidence."""
+        if len(self) < 30 or self._rows_seen < 1.2 * len(self):
+            return False
+        return sum(2 * len(values) > len(self) for values in rank_columns(self.features)[1]) > 1
+
+    @property
+    def independent_rows(self) -> float:
+        return len(self) if self.has_mere_copies else self._rows_seen
+
+    @property
+    def _rows_seen(self) -> float:
+        return float(self.features.weights.sum()) if self.is_whole else len(self.rows)
+
     def subset(self, kept: Ints, weights: Floats | None = None) -> "Sample":
         places = np.full(len(self), -1)
         places[kept] = np.arange(len(kept))
@@ -82,6 +97,12 @@ class Sample:
         kept, drawn = thin(weights, count)
         copies = np.rint(drawn * count / weights.sum()).astype(int)
         return replace(self.subset(kept, drawn), is_whole=False), np.repeat(np.arange(len(kept)), copies)
+
+    def as_evidence(self, limit: int) -> tuple["Sample", Features]:
+        """For statistical tests: a sample, and at most `limit` of its rows unweighted, with no mere copies."""
+        counted = self.subset(np.arange(len(self)), np.ones(len(self))) if self.has_mere_copies else self
+        sample, copies = counted.unmerged(limit)
+        return sample, sample.features.take(copies, np.ones(len(copies)))
 
 
 def thin(weights: Floats, count: int) -> tuple[Ints, Floats]:

@@ -2,8 +2,8 @@
 
 from statistics import fmean
 
+from rowkin.contingency import Contingency
 from rowkin.indices import Undefined
-from rowkin.statistics.contingency import Contingency
 from rowkin.statistics.shared import Statistics
 
 

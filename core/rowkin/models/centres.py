@@ -1,7 +1,7 @@
 """The model of every centre-based method: a row goes to the centre that costs it least."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,18 +10,7 @@ from rowkin.features.batch import Features, Points
 from rowkin.kernels import kernel, step
 from rowkin.kernels.lanes import NARROW, bits, lowest_bit, narrow, smallest
 from rowkin.models import Model, Placement
-
-
-class Costs(NamedTuple):
-    """cost(row, c) = Σⱼ (xⱼ − means[j, c])² + Σ items[item, c] over the row's items + offsets[0, c].
-
-    Clusters lie along the lanes; those that only pad them have an infinite offset. The item that marks a gap
-    cancels its number's term, so gaps cost nothing.
-    """
-
-    means: Floats
-    items: Floats
-    offsets: Floats
+from rowkin.models.costs import Costs
 
 
 @step

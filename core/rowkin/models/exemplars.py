@@ -29,6 +29,10 @@ class Exemplars(Stored):
         return self.metric.space(self.features)
 
     @cached_property
+    def _single(self) -> Space | None:
+        return self.space.single() if self.space.suits_single_precision() else None
+
+    @cached_property
     def _index(self) -> tuple[Ints, Ints]:
         hashes = identities(self.features)
         order = np.argsort(hashes)
@@ -47,7 +51,9 @@ class Exemplars(Stored):
         matches = self.matches(features)
         found, apart = np.repeat(matches.astype(np.int32)[:, None], count, axis=1), np.zeros((len(features), count))
         if len(new := np.flatnonzero(matches < 0)):
-            found[new], apart[new] = nearest(self.metric.space(features.take(new)), self.space, count)
+            targets = self.metric.space(features if len(new) == len(features) else features.take(new))
+            spaces = (targets.single(), self._single) if self._single else (targets, self.space)
+            found[new], apart[new] = nearest(*spaces, count)
         return found, apart
 
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from rowkin.arrays import Floats
-from rowkin.features.batch import Features, Items
+from rowkin.features.batch import Features
+from rowkin.features.items import Items
 from rowkin.models import soft
-from rowkin.models.centres import Costs
+from rowkin.models.costs import Costs
 
 
 def design(features: Features) -> Any:
@@ -15,7 +16,7 @@ def design(features: Features) -> Any:
 
     def make() -> Any:
         points, width = features.points, features.encoder.item_count + features.values.shape[1]
-        return features.design(np.column_stack([np.ones(len(features)), features.scaled]), Items(*points[1:]), width)
+        return features.design([np.ones((len(features), 1)), features.scaled], Items(*points[1:]), width)
 
     return features.shared("expanded design", make)
 

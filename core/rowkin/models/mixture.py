@@ -13,13 +13,12 @@ import numpy as np
 from rowkin.arrays import LABEL, Floats, Ints
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
-from rowkin.kernels import kernel
-from rowkin.models import Model, Placement, soft
+from rowkin.models import Model, Placement, marginal, soft
+from rowkin.models.marginal import LOG_2PI
 from rowkin.stored import Stored
 
 PSEUDO_COUNT = 0.5
 LEAST_VARIANCE = 1e-3
-LOG_2PI = np.log(2 * np.pi)
 
 
 class Clusters(NamedTuple):
@@ -52,12 +51,14 @@ class Family(Stored):
     def of(cls, features: Features, covariance: str) -> "Family":
         encoder = features.encoder
         units = encoder.of_numbers("spread") / encoder.of_numbers("scale") * np.sqrt(encoder.number_weights)
-        floors = [
-            _floor(column, features.weights * ~gaps)
-            for column, gaps in zip(features.scaled.T / units[:, None], features.gaps.T, strict=False)
-        ]
-        medians = np.median(features.scaled, axis=0)
-        return cls(encoder, covariance if encoder.numbers else "diagonal", medians, units, np.array(floors, float))
+
+        def measured() -> tuple[Floats, Floats]:
+            columns = zip(features.scaled.T / units[:, None], features.gaps.T, strict=False)
+            floors = np.array([_floor(column, features.weights * ~gaps) for column, gaps in columns], float)
+            return np.median(features.scaled, axis=0), floors
+
+        medians, floors = features.shared("medians and floors", measured)
+        return cls(encoder, covariance if encoder.numbers else "diagonal", medians, units, floors)
 
     @property
     def is_diagonal(self) -> bool:
@@ -80,15 +81,15 @@ class Family(Stored):
 
     def design(self, rows: Features) -> _Design:
         def make() -> _Design:
-            features = self.view(rows)
+            features, count = self.view(rows), len(self.units)
             present: Any = ~np.isnan(features.values)
             numbers = (features.scaled - self.medians) / self.units
             gappy = np.flatnonzero(~present.all(axis=1) & (not self.is_diagonal))
             gappy_numbers = np.where(present[gappy], numbers[gappy], np.nan)
             present = present if self.is_diagonal else present.all(axis=1, keepdims=True)
             numbers *= present
-            products = numbers[:, self._products[0]] * numbers[:, self._products[1]]
-            matrix = features.design(np.column_stack([np.ones(len(features)), present, numbers, products]))
+            products = [numbers**2] if self.is_diagonal else [numbers[:, [i]] * numbers[:, i:] for i in range(count)]
+            matrix = features.design([np.ones((len(features), 1)), present, numbers, *products])
             return _Design(matrix, gappy, gappy_numbers)
 
         return rows.shared(self, make)
@@ -97,9 +98,8 @@ class Family(Stored):
         design = self.design(features)
         scores = soft.product(clusters.coefficients, design.matrix)
         if len(design.gappy):
-            nothing = np.empty((0, 0))
             rescaling = ~np.isnan(design.gappy_numbers) @ np.log(self.units)
-            scores[:, design.gappy] += _marginalise(design.gappy_numbers, *clusters[1:], nothing, nothing) - rescaling
+            scores[:, design.gappy] += marginal.log_densities(design.gappy_numbers, *clusters[1:]) - rescaling
         return scores
 
     def totals(self, features: Features, memberships: Floats, clusters: Clusters | None) -> Floats:
@@ -107,9 +107,9 @@ class Family(Stored):
         design = self.design(features)
         totals = np.ascontiguousarray(memberships @ design.matrix)
         if len(design.gappy) and clusters:
-            _marginalise(
-                design.gappy_numbers, *clusters[1:], np.ascontiguousarray(memberships[:, design.gappy]), totals
-            )
+            own = memberships[:, design.gappy]
+            expected = marginal.expected_totals(design.gappy_numbers, clusters.means, clusters.precisions, own)
+            totals[:, 1 : 1 + expected.shape[1]] += expected
         return totals
 
     def clusters(self, totals: Floats, bounds: Ints) -> Clusters:
@@ -187,68 +187,3 @@ def _floor(values: Floats, weights: Floats) -> float:
         return 1 / 3
     spike = np.bincount(places, weights).max() / max(weights.sum(), 1e-300) if len(values) >= 30 else 0
     return float(np.clip(max(np.median(np.diff(distinct)) ** 2 / 12, spike**2 / 2), LEAST_VARIANCE, 1 / 3))
-
-
-@kernel
-def _marginalise(
-    numbers: Floats, means: Floats, precisions: Floats, constants: Floats, memberships: Floats, totals: Floats
-) -> Floats:
-    """The log density of rows with gaps, (clusters, rows). Given memberships, also adds their expected totals.
-
-    Given the rest, the missing numbers M are Gaussian with covariance inv(precision[M, M]).
-    """
-    count = numbers.shape[1]
-    densities, apart = np.empty((len(means), len(numbers))), np.empty(count)
-    missing, place_of, inverse, pulls = (
-        np.empty(count, np.int64),
-        np.empty(count, np.int64),
-        np.empty((count, count)),
-        np.empty(count),
-    )
-    for row in range(len(numbers)):
-        gaps = 0
-        for j in range(count):
-            place_of[j] = gaps if np.isnan(numbers[row, j]) else -1
-            if place_of[j] >= 0:
-                missing[gaps], gaps = j, gaps + 1
-        for c in range(len(means)):
-            if len(memberships) and memberships[c, row] < 1e-9:
-                continue
-            for j in range(count):
-                apart[j] = numbers[row, j] - means[c, j] if place_of[j] < 0 else 0.0
-            square = log_determinant = 0.0
-            for i in range(count):
-                pull = 0.0
-                for j in range(count):
-                    pull += precisions[c, i, j] * apart[j]
-                square += pull * apart[i]
-                pulls[i] = pull
-            for i in range(gaps):
-                for j in range(gaps):
-                    inverse[i, j] = precisions[c, missing[i], missing[j]]
-            for pivot in range(gaps):  # Gauss-Jordan, in place.
-                scale = 1 / inverse[pivot, pivot]
-                log_determinant -= np.log(abs(scale))
-                inverse[pivot, pivot] = 1
-                for j in range(gaps):
-                    inverse[pivot, j] *= scale
-                for i in range(gaps):
-                    if i != pivot:
-                        factor, inverse[i, pivot] = inverse[i, pivot], 0.0
-                        for j in range(gaps):
-                            inverse[i, j] -= factor * inverse[pivot, j]
-            for i in range(gaps):
-                for j in range(gaps):
-                    apart[missing[i]] -= inverse[i, j] * pulls[missing[j]]
-                square += apart[missing[i]] * pulls[missing[i]]
-            densities[c, row] = constants[c] + (gaps * LOG_2PI - log_determinant - square) / 2
-            if len(memberships):
-                weight, column = memberships[c, row], 2 + count
-                totals[c, 1] += weight
-                for i in range(count):
-                    totals[c, 2 + i] += weight * (apart[i] + means[c, i])
-                    for j in range(i, count):
-                        doubt = inverse[place_of[i], place_of[j]] if min(place_of[i], place_of[j]) >= 0 else 0.0
-                        totals[c, column] += weight * ((apart[i] + means[c, i]) * (apart[j] + means[c, j]) + doubt)
-                        column += 1
-    return densities

@@ -13,7 +13,7 @@ from rowkin.kernels import kernel
 from rowkin.models import Model, Placement
 from rowkin.models.exemplars import Exemplars
 from rowkin.results import OUTLIER
-from rowkin.statistics.tallies import Centroids
+from rowkin.tallies import Centroids
 
 
 def neighbours(targets: Space, sources: Space, theta: float) -> Ints:

@@ -55,14 +55,15 @@ def converge(step: Step, starts: list[Floats], tolerance: float, rounds: int) ->
     return states
 
 
-def spans(rows: int, clusters: int) -> list[slice]:
-    """Even pieces whose scores fit in the processor's cache."""
-    pieces = -(-rows // int(np.clip(CHUNK_CELLS // clusters, 1024, 8192)))
-    return parallel.slices(rows, -(-rows // pieces))
+def spans(features: Features, clusters: int) -> list[slice]:
+    """Even pieces whose scores fit in the processor's cache, unless each piece's totals would be larger still."""
+    rows = max(CHUNK_CELLS // clusters, features.encoder.item_count // max(1, len(features.encoder.categories)))
+    pieces = -(-len(features) // int(np.clip(rows, 1024, 8192)))
+    return parallel.slices(len(features), -(-len(features) // pieces))
 
 
 def chunks(features: Features, clusters: int) -> list[Features]:
-    return [features.take(np.arange(span.start, span.stop)) for span in spans(len(features), clusters)]
+    return [features.take(np.arange(span.start, span.stop)) for span in spans(features, clusters)]
 
 
 def summed(passes: Any) -> Pass:

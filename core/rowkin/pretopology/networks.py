@@ -8,9 +8,9 @@ from scipy import sparse
 from rowkin.arrays import Floats, Ints
 from rowkin.distances.graphs import distances_within
 from rowkin.distances.neighbours import nearest
+from rowkin.distances.reach import diameter
 from rowkin.distances.space import Metric, Space
 from rowkin.features.batch import Features
-from rowkin.statistics.tiled import diameter
 from rowkin.stored import Stored
 
 

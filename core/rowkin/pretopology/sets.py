@@ -32,9 +32,8 @@ class Sets(NamedTuple):
         return self._replace(bits=self.bits[kept], sizes=self.sizes[kept])
 
     def members(self, which: int | slice = slice(None)) -> Mask:
-        return np.unpackbits(self.bits[which].view(np.uint8), axis=-1, count=len(self.weights), bitorder="little").view(
-            bool
-        )
+        packed = self.bits[which].view(np.uint8)
+        return np.unpackbits(packed, axis=-1, count=len(self.weights), bitorder="little").view(bool)
 
     def unattracted(self, attraction: float, mutually: bool) -> "Sets":
         """From the largest down, drop each set that an earlier one attracts or, if `mutually`, a kept one matches."""
@@ -51,10 +50,8 @@ def _overlap(sets: Sets, a: int, b: int) -> float:
     for word in range(len(sets.repeated) if overlap else 0):
         remaining = sets.bits[a, word] & sets.bits[b, word] & sets.repeated[word]
         while remaining:
-            overlap, remaining = (
-                overlap + sets.weights[64 * word + lowest_bit(remaining)] - 1,
-                remaining & (remaining - 1),
-            )
+            overlap += sets.weights[64 * word + lowest_bit(remaining)] - 1
+            remaining &= remaining - 1
     return overlap
 
 

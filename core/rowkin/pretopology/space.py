@@ -1,9 +1,8 @@
 """A pretopological space over the fitted rows, and the flat clusters, hierarchy and explanations that it gives."""
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -14,6 +13,7 @@ from rowkin.explain.descriptors import describe_subset
 from rowkin.features.batch import Features
 from rowkin.hierarchy import Structure
 from rowkin.kernels import kernel
+from rowkin.memo import Memo
 from rowkin.models.exemplars import Vote
 from rowkin.pretopology.closure import TOLERANCE, Graph, closures, iterates
 from rowkin.pretopology.networks import Prenetwork, nearest_others
@@ -21,7 +21,6 @@ from rowkin.pretopology.sets import Sets
 from rowkin.results import OUTLIER, NestedSet, Pull, QuasiHierarchy, RuleTrace
 from rowkin.stored import Stored
 
-Built = TypeVar("Built")
 PULLS_AT_ONCE = 1_000_000
 
 
@@ -36,33 +35,28 @@ class Pretopology(Stored):
     attraction: float
 
     @property
-    def _built(self) -> dict[Hashable, Any]:
+    def _shared(self) -> Memo:
         """What settings that differ only in their thresholds have in common."""
-        return self.features.shared(tuple((one.lens, one.radius, one.neighbours) for one in self.networks), dict)
-
-    def _once(self, key: Hashable, make: Callable[[], Built]) -> Built:
-        if (built := self._built.get(key)) is None:
-            built = self._built[key] = make()
-        return built
+        return self.features.shared(tuple((one.lens, one.radius, one.neighbours) for one in self.networks), Memo)
 
     def release(self) -> None:
         """Free the graphs, which are built again if they are needed."""
-        self._built.clear()
+        self._shared.clear()
 
     @property
     def weights(self) -> list[sparse.csr_array]:
-        return self._once("weights", lambda: [network.weights(self.features) for network in self.networks])
+        return self._shared("weights", lambda: [network.weights(self.features) for network in self.networks])
 
     @property
     def graph(self) -> Graph:
         thresholds = [network.threshold for network in self.networks]
-        graph = self._once("graph", lambda: Graph.of(self.weights, thresholds, self.clauses))
+        graph = self._shared("graph", lambda: Graph.of(self.weights, thresholds, self.clauses))
         return graph._replace(thresholds=np.array(thresholds, float))
 
     @property
     def seeds(self) -> Ints:
         """(rows, seed size), padded with -1."""
-        return self._once((self.seed_size, self.walk_seed), self._seeds)
+        return self._shared((self.seed_size, self.walk_seed), self._seeds)
 
     def _seeds(self) -> Ints:
         rows, first = np.arange(len(self.features)), self.networks[0]

@@ -15,9 +15,11 @@ from rowkin.features.batch import Features
 from rowkin.features.sample import Sample
 from rowkin.hierarchy import components
 from rowkin.kernels.lanes import NARROW
+from rowkin.models.costs import Rule
 from rowkin.models.mixture import Family, MixtureModel
 
 MANY_LEVELS = 20
+SHORT, SCOUTS = 21, 7
 OVERLAPPING, APART = 3.5, 4.0
 TOLERANCE, ROUNDS = 2e-4, 40
 MOST_FULL, MOST_SHARED = 12, 40
@@ -36,7 +38,7 @@ class Rung:
     def k(self) -> int:
         return len(self.model.totals)
 
-    @property
+    @cached_property
     def bic(self) -> float:
         return -2 * self.log_likelihood + self.model.parameter_count * np.log(self.rows) - 2 * self.k * self.rebate
 
@@ -44,11 +46,8 @@ class Rung:
     def rebate(self) -> float:
         """What BIC overcharges a cluster for rare items, whose shares rest on their own few rows and not on all."""
         encoder = self.features.encoder
-        counts = (
-            self.model.totals[:, self.model.totals.shape[1] - encoder.item_count :].sum(axis=0)
-            * self.rows
-            / self.features.weights.sum()
-        )
+        totals = self.model.totals.sum(axis=0) * self.rows / self.features.weights.sum()
+        counts = totals[len(totals) - encoder.item_count :]
         is_long = np.diff(encoder.first_items)[encoder.item_columns] > MANY_LEVELS
         return float(np.maximum(np.log(self.rows) - np.log1p(counts[is_long]), 0).sum() / 2)
 
@@ -85,12 +84,29 @@ def covariances(features: Features) -> list[str]:
     return ["diagonal", *[common] * bool(encoder.numbers), *["full"] * (1 < count <= MOST_FULL)]
 
 
-def best_ladder(context: Context, sample: Sample, ks: list[int], rows: float) -> list[Rung]:
+def best_ladder(context: Context, sample: Sample, ks: list[int]) -> list[Rung]:
     """Of one ladder for each kind of covariance, the one that reaches the best BIC."""
-    features, starts = sample.features, _first_labels(context, sample, ks)
-    ladders = parallel.each(lambda kind: climb(features, kind, ks, starts, rows), covariances(features))
+    features, rows, kinds = sample.features, sample.independent_rows, covariances(sample.features)
+    if len(ks) > SHORT:
+        return _long_ladder(context, sample, ks)
+    starts = _first_labels(context, sample, ks)
+    ladders = parallel.each(lambda kind: climb(features, kind, ks, starts, rows), kinds)
     mended = parallel.each(lambda one: _repaired(one, [other for other in ladders if other is not one]), ladders)
     return min(mended, key=lambda ladder: min(rung.bic for rung in ladder))
+
+
+def _long_ladder(context: Context, sample: Sample, ks: list[int]) -> list[Rung]:
+    """A few rungs, ever further apart, settle the covariance and the height past which the fit only gets worse."""
+    features, rows = sample.features, sample.independent_rows
+    scouts = np.unique(np.geomspace(max(ks[0], SHORT // 2), ks[-1], SCOUTS).round().astype(int)).tolist()
+    starts = _first_labels(context, sample, scouts)
+    ladders = parallel.each(lambda kind: climb(features, kind, scouts, starts, rows), covariances(features))
+    best = min((rung for ladder in ladders for rung in ladder), key=lambda rung: rung.bic)
+    top = next((k for k in scouts if k > best.k + 2), ks[-1])
+    if len(ks := [k for k in ks if k <= max(top, ks[SHORT - 1])]) <= SHORT:
+        return best_ladder(context, sample, ks)
+    starts = [some[:2] for some in _first_labels(context, sample, ks)]
+    return _repaired(climb(features, best.model.family.covariance, ks, starts, rows), [])
 
 
 def _first_labels(context: Context, sample: Sample, ks: list[int]) -> list[list[Ints]]:
@@ -101,9 +117,7 @@ def _first_labels(context: Context, sample: Sample, ks: list[int]) -> list[list[
 
     def starts(place: int) -> list[Ints]:
         chances = context.random(ks[place]).random((2, ks[place], NARROW))
-        runs = (
-            lloyd.run_from_seeds(view, lloyd.Rule.of(view.encoder), start) for view, start in zip(views, cycle(chances))
-        )
+        runs = (lloyd.run_from_seeds(view, Rule.of(view.encoder), start) for view, start in zip(views, cycle(chances)))
         return [from_tree[place], *(run.labels for run in runs)]
 
     return parallel.each(starts, range(len(ks)))
@@ -169,10 +183,10 @@ def consolidated(ladder: list[Rung]) -> list[Rung]:
     for rung in ladder:
         joined = components(rung.k, np.argwhere(rung.separations < OVERLAPPING))
         if ladder[0].k < (k := int(joined.max()) + 1) < rung.k and ladder[k - ladder[0].k].separations.min() < APART:
-            starts.setdefault(k, []).append(joined[rung.labels])
-    family, rows = ladder[0].model.family, ladder[0].rows
+            starts.setdefault(k, [joined[rung.labels]])
+    first = ladder[0]
     return (
-        climb(ladder[0].features, family.covariance, list(starts), [some[:1] for some in starts.values()], rows)
+        climb(first.features, first.model.family.covariance, [*starts], [*starts.values()], first.rows)
         if starts
         else []
     )
@@ -191,10 +205,8 @@ def separations(features: Features, memberships: Floats) -> Floats:
     means, variances = np.zeros((k, k)), np.ones((k, k))
     for cluster in np.unique(labels):
         inside = labels == cluster
-        margins, shares = (
-            scores[cluster, inside] - scores[:, inside],
-            features.weights[inside] / features.weights[inside].sum(),
-        )
+        margins = scores[cluster, inside] - scores[:, inside]
+        shares = features.weights[inside] / features.weights[inside].sum()
         means[cluster] = margins @ shares
         variances[cluster] = (margins - means[cluster, :, None]) ** 2 @ shares
     apart = (means + means.T) / np.sqrt((variances + variances.T) / 2 + 1e-12)

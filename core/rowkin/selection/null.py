@@ -16,10 +16,11 @@ from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder, Number
 from rowkin.features.sample import Sample
 from rowkin.kernels.lanes import NARROW
+from rowkin.models.costs import Rule
 from rowkin.selection.ladder import climb, covariances, sphered
 from rowkin.selection.marginals import unimodal
 
-ROWS, CELLS = 2000, 100_000
+ROWS, CELLS, MOST_K = 2000, 100_000, 8
 MARGIN = 6
 """In BIC: strong evidence, on Kass and Raftery's scale."""
 
@@ -36,16 +37,24 @@ class NullTest:
     def found(self) -> bool:
         return bool(self.evidence > max(0, self.null_evidence) + MARGIN)
 
+    @property
+    def finding(self) -> str:
+        if not np.isfinite(self.evidence):
+            return "The rows are too few, or too alike, to show groups."
+        gain = f"{self.evidence:,.0f} in BIC, against at most {self.null_evidence:,.0f} for similar tables with none"
+        if self.found:
+            return f"Groups describe the table better than one cloud does: they gain {gain}."
+        return f"The table looks like one cloud: groups would gain {gain}."
+
 
 def compare_with_null(pool: Sample, k: int, random: np.random.Generator, tables: int = 3) -> NullTest:
-    sample, copies = pool.unmerged(int(np.clip(CELLS // len(pool.features.encoder.names), 500, ROWS)))
-    rows = sample.features.take(copies, np.ones(len(copies)))
+    sample, rows = pool.as_evidence(int(np.clip(CELLS // len(pool.features.encoder.names), 500, ROWS)))
     scores = np.array([unimodal(column, random).normal_scores for column in rows.values.T]).reshape(-1, len(rows)).T
     encoder = Encoder(
         numbers=[Number(name=one.name) for one in rows.encoder.numbers], categories=rows.encoder.categories
     )
     real = replace(rows, encoder=encoder, values=np.ascontiguousarray(scores))
-    ks = sorted({1, *(min(one, len(sample)) for one in (2, 3, k))})
+    ks = sorted({1, *(min(one, len(sample)) for one in (2, 3, min(k, MOST_K)))})
     chances = [random.random((3, one, NARROW)) for one in ks]
     compared = [real, *(_null_of(real, random) for _ in range(tables))]
     evidence, *nulls = parallel.each(lambda table: _evidence(table, ks, chances), compared)
@@ -53,15 +62,14 @@ def compare_with_null(pool: Sample, k: int, random: np.random.Generator, tables:
 
 
 def _evidence(features: Features, ks: list[int], chances: Sequence[Floats]) -> float:
-    rule, ball = lloyd.Rule.of(features.encoder), sphered(features)
+    rule, ball = Rule.of(features.encoder), sphered(features)
     starts = [[lloyd.run_from_seeds(features, rule, start).labels for start in group] for group in chances]
     if ball:
         for labels, group in zip(starts, chances, strict=True):
-            labels += [lloyd.run_from_seeds(ball, lloyd.Rule.of(ball.encoder), start).labels for start in group[:2]]
+            labels += [lloyd.run_from_seeds(ball, Rule.of(ball.encoder), start).labels for start in group[:2]]
     rungs = [rung for kind in covariances(features)[:2] for rung in climb(features, kind, ks, starts, len(features))]
-    return min(rung.bic for rung in rungs if rung.k == 1) - min(
-        (rung.bic for rung in rungs if rung.k > 1), default=np.inf
-    )
+    one_group = min(rung.bic for rung in rungs if rung.k == 1)
+    return one_group - min((rung.bic for rung in rungs if rung.k > 1), default=np.inf)
 
 
 def _null_of(real: Features, random: np.random.Generator) -> Features:

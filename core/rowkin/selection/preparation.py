@@ -1,21 +1,25 @@
 """The view that a default sweep fits: no copied or unrelated columns, skew evened out, outliers set aside."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from rowkin.algorithms import Context, lloyd
-from rowkin.arrays import LABEL, Floats, Mask
+from rowkin.arrays import LABEL, Floats, Ints, Mask
 from rowkin.features.batch import Features
-from rowkin.features.encoder import Encoder, Number
+from rowkin.features.cells import GAP, UNSEEN
+from rowkin.features.encoder import Category, Encoder, Number
 from rowkin.features.table import View
 from rowkin.kernels.lanes import NARROW
 from rowkin.models.centres import Centres
+from rowkin.models.costs import Rule, costs_of
 from rowkin.selection.marginals import warp
-from rowkin.selection.screening import screen
-from rowkin.statistics.tallies import tally_rows
+from rowkin.selection.screening import MANY_LEVELS, screen
+from rowkin.tallies import tally_rows
 
 SURVEY_ROWS = 4000
+LEAST_SIGHTINGS = 3
 ROUGH_CENTRES = 24
 OUTLYING = 3.0
 """An outlier is this many times as far from the nearest rough centre as 95% of the rows are."""
@@ -32,34 +36,36 @@ class Preparation(View):
     origins: Floats
     units: Floats
     """Of each number's asinh; NaN for one that stays as it is."""
+    merged_levels: dict[str, Ints]
+    """For categories of very many levels, the code that each level has in the view."""
     rough: Centres | None = None
     reach: float = 0.0
 
     def apply(self, features: Features) -> Features:
+        view = self._transformed(features)
+        if (outlying := self.outliers(features, view)) is None or not outlying.any():
+            return view
+        return replace(view, weights=np.where(outlying, 0, view.weights))
+
+    def outliers(self, features: Features, view: Features | None = None) -> Mask | None:
+        if (rough := self.rough) is None:
+            return None
+        return features.shared(
+            (self, "outliers"), lambda: rough.cheapest(view or self._transformed(features))[1] > self.reach**2
+        )
+
+    def _transformed(self, features: Features) -> Features:
         chosen = features.select(self.encoder.names)
         chosen = chosen.binning(self.as_categories) if self.as_categories else chosen
-        values, warped = chosen.values, np.flatnonzero(~np.isnan(self.units))
+        values, codes, warped = chosen.values, chosen.codes, np.flatnonzero(~np.isnan(self.units))
         if len(warped):
             values = values.copy()
             values[:, warped] = np.arcsinh((values[:, warped] - self.origins[warped]) / self.units[warped])
-        view = replace(chosen, encoder=self.encoder, values=values)
-        if (
-            self.rough is not None
-            and (outlying := features.shared((self, "outliers"), lambda: self._outlying(view))).any()
-        ):
-            view = replace(view, weights=np.where(outlying, 0, view.weights))
-        return view
-
-    def outliers(self, features: Features) -> Mask | None:
-        return (
-            None
-            if self.rough is None
-            else features.shared((self, "outliers"), lambda: self._outlying(self.apply(features)))
-        )
-
-    def _outlying(self, view: Features) -> Mask:
-        assert self.rough is not None
-        return self.rough.cheapest(view)[1] > self.reach**2
+        codes = codes.copy() if self.merged_levels else codes
+        for j, category in enumerate(self.encoder.coded):
+            if category.name in self.merged_levels:
+                codes[:, j] = np.append(self.merged_levels[category.name], [UNSEEN, GAP])[codes[:, j]]
+        return chosen.recoded(self.encoder, values, codes)
 
 
 def least_cluster_size(rows: float) -> float:
@@ -69,36 +75,49 @@ def least_cluster_size(rows: float) -> float:
 
 def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Preparation, list[str]]:
     """The view, and sentences on what it changes. `rescale` is off when the user chose a scale."""
-    sample, copies = context.table.pool.unmerged(SURVEY_ROWS)
-    rows, total = sample.features.take(copies, np.ones(len(copies))), context.table.weights.sum()
+    rows, total = context.table.pool.as_evidence(SURVEY_ROWS)[1], context.table.weights.sum()
     repeated, unrelated = screen(rows, context.random())
-    rows = rows.select([name for name in rows.encoder.names if name not in (*repeated, *unrelated)])
-    binary = [number.name for number in rows.encoder.numbers if _is_binary(number, rows)]
+    rows = rows.select([name for name in rows.encoder.names if name not in {*repeated, *unrelated}])
+    binary = [
+        number.name
+        for number, column in zip(rows.encoder.numbers, rows.values.T, strict=True)
+        if _is_binary(number, column)
+    ]
     rows = rows.binning(binary) if binary else rows
-
-    tail = min(0.02, max(least_size / total, 2 / len(rows)))
+    numbers, tail = rows.encoder.numbers, min(0.02, max(least_size / total, 2 / len(rows)))
     warps = [warp(column, tail) if rescale else None for column in rows.values.T]
     origins, units = np.array([one or (0, np.nan) for one in warps], float).reshape(-1, 2).T
-    view = Preparation(rows.encoder, binary, origins, units)
     if rescale:
-        warped = replace(view, as_categories=[]).apply(rows).values.T
-        numbers = [_rescaled(number, column, tail) for number, column in zip(rows.encoder.numbers, warped, strict=True)]
-        view = replace(view, encoder=Encoder(numbers=numbers, categories=rows.encoder.categories))
-    if rows.encoder.numbers and len(context.table.pool) >= 20:
+        warped = np.where(np.isnan(units), rows.values, np.arcsinh((rows.values - origins) / units))
+        numbers = [_rescaled(number, column, tail) for number, column in zip(numbers, warped.T, strict=True)]
+    categories, merged = _rare_levels_merged(rows)
+    view = Preparation(Encoder(numbers=numbers, categories=categories), binary, origins, units, merged)
+    if numbers and len(context.table.pool) >= 20:
         view = _guarded(view, context, least_size)
-
-    skewed = [number.name for number, one in zip(rows.encoder.numbers, warps, strict=True) if one]
+    skewed = [number.name for number, one in zip(numbers, warps, strict=True) if one]
     changes = [
         ("left out copies of other columns", list(repeated)),
         ("left out columns that are related to no other and have a single peak", unrelated),
         ("evened out skewed columns", skewed),
+        ("took the rarest levels as one", list(merged)),
     ]
     return view, [f"The fit {what}: {_listed(names)}." for what, names in changes if names]
 
 
-def _is_binary(number: Number, rows: Features) -> bool:
-    column = rows.values[:, rows.encoder.names.index(number.name)]
-    return len(number.edges) == 1 and len(rows) >= 20 and len(np.unique(column[~np.isnan(column)])) == 2
+def _is_binary(number: Number, values: Floats) -> bool:
+    return len(number.edges) == 1 and len(values) >= 20 and len(np.unique(values[~np.isnan(values)])) == 2
+
+
+def _rare_levels_merged(rows: Features) -> tuple[list[Category], dict[str, Ints]]:
+    """A level that the survey hardly sees can tell no cluster apart, and thousands of them make the fit slow."""
+    categories, merged = list(rows.encoder.categories), {}
+    for j, category in enumerate(rows.encoder.coded):
+        is_common = np.bincount(rows.codes[:, j] + 1, minlength=len(category.levels) + 1)[1:] >= LEAST_SIGHTINGS
+        if (~is_common).sum() > MANY_LEVELS:
+            levels = [*compress(category.levels, is_common), "(rare)"]
+            categories[j] = Category(name=category.name, weight=category.weight, levels=levels)
+            merged[category.name] = np.where(is_common, np.cumsum(is_common) - 1, len(levels) - 1)
+    return categories, merged
 
 
 def _rescaled(number: Number, values: Floats, tail: float) -> Number:
@@ -118,23 +137,15 @@ def _rescaled(number: Number, values: Floats, tail: float) -> Number:
 def _guarded(view: Preparation, context: Context, least_size: float) -> Preparation:
     """Cover the rows with rough centres on the numbers, keep those with a real following, and measure their reach."""
     pool = view.apply(context.table.pool.features)
-    rule, features = (
-        lloyd.Rule.of(pool.encoder, factor=0),
-        lloyd.representative(context.table.pool.seen_as(pool), SURVEY_ROWS).features,
-    )
+    rule = Rule.of(pool.encoder, factor=0)
+    features = lloyd.representative(context.table.pool.seen_as(pool), SURVEY_ROWS).features
     count = int(np.clip(features.weights.sum() / least_size / 4, 1, min(ROUGH_CENTRES, len(features))))
     run = lloyd.run_from_seeds(features, rule, context.random().random((count, NARROW)))
     tally = tally_rows(features, run.labels.astype(LABEL), count)
     tally.sizes[tally.sizes < min(least_size, tally.sizes.max())] = 0
-    rough = Centres(*lloyd.costs_of(tally, rule, pool.encoder))
+    rough = Centres(*costs_of(tally, pool.encoder, rule))
     usual = np.quantile(rough.cheapest(features)[1], 0.95, weights=features.weights, method="inverted_cdf")
-    deviation = float(
-        np.max(
-            pool.encoder.of_numbers("deviation")
-            / pool.encoder.of_numbers("scale")
-            * np.sqrt(pool.encoder.number_weights)
-        )
-    )
+    deviation = float(pool.encoder.scaled_deviations.max())
     return replace(view, rough=rough, reach=max(OUTLYING * float(np.sqrt(usual)), LEAST_REACH * deviation))
 
 

@@ -1,24 +1,39 @@
 """Recommends one of a sweep's candidates, or none, and says why."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from rowkin.algorithms import Context
+from rowkin.arrays import Floats
+from rowkin.contingency import Contingency
 from rowkin.host import Host
 from rowkin.outcome import Clustering
 from rowkin.partition import Partition
-from rowkin.results import Candidate, Recommendation, RunnerUp
+from rowkin.results import Candidate, Recommendation, RunnerUp, Stability
 from rowkin.selection.guide import Guide, structure_for
 from rowkin.selection.preparation import least_cluster_size
 from rowkin.selection.rules import choose, merit
 from rowkin.selection.stability import stability
 from rowkin.specs.indices import INDICES
-from rowkin.specs.jobs import Sweep
-from rowkin.statistics.contingency import Contingency
+from rowkin.specs.jobs import KRange, Sweep
 
 RESAMPLES, RESAMPLED_ROWS = 10, 1000
 STABLE, SHAKY = 0.85, 0.6
 """Hennig's bounds on a cluster's mean Jaccard similarity."""
+SECONDED = 0.7
+
+
+class _Pick(NamedTuple):
+    place: int
+    structure: str
+    reasons: list[str]
+    is_clear: bool
+    runners_up: dict[str, int]
+
+
+class _Check(NamedTuple):
+    finding: str
+    doubts: int
 
 
 def recommend(
@@ -30,69 +45,78 @@ def recommend(
     host: Host,
 ) -> dict[str, Any]:
     """The fields of a sweep's result. `truth` has no way in here."""
-    candidates = [clustering.candidate for clustering in clusterings]
-    least = spec.min_cluster_size or (
-        least_cluster_size(context.table.weights.sum()) if spec.select_by == "auto" else 0
-    )
+    candidates, is_guided = [clustering.candidate for clustering in clusterings], spec.select_by == "auto"
+    least = spec.min_cluster_size or (least_cluster_size(context.table.weights.sum()) if is_guided else 0)
     eligible = [place for place, partition in enumerate(partitions) if partition.weights.min() >= least]
-    if guide and guide.structure == "none" and spec.select_by == "auto":
+    eligible = eligible if eligible or spec.min_cluster_size else list(range(len(partitions)))
+    if is_guided and guide and guide.structure == "none":
         return {"structure": "none", "reasons": guide.reasons}
-    if not eligible and not spec.min_cluster_size:
-        eligible = list(range(len(partitions)))
     if not eligible:
         return {"structure": "none", "reasons": [f"No candidate has clusters of at least {least:,.0f} rows each."]}
-
-    if guide and spec.select_by == "auto":
-        place, agreement = _closest(guide, guide.k, partitions, eligible)
-        structure, reasons, is_clear = guide.structure, list(guide.reasons), guide.is_clear and agreement > 0.8
-        if agreement < 0.99:
-            reasons.append(f"This is the candidate closest to those clusters (ARI {agreement:.2f}).")
-        views = {view: _closest(guide, k, partitions, eligible)[0] for view, k in guide.runners_up.items()}
+    if is_guided and guide:
+        pick = _by_guide(guide, partitions, eligible)
+    elif picked := _by_index(spec.select_by, [candidates[place] for place in eligible]):
+        structure, finding = structure_for(context, partitions[place := candidates.index(picked)])
+        reasons = [f"{spec.select_by} picks it, by {INDICES[spec.select_by].rule}.", finding]
+        pick = _Pick(place, structure, reasons, is_clear=structure == "strong", runners_up={})
     else:
-        picked = _by_index(spec.select_by, [candidates[place] for place in eligible])
-        if picked is None:
-            return {"structure": "none", "reasons": [f"No candidate has a value of {spec.select_by}."]}
-        place, views = candidates.index(picked), {}
-        structure, finding = structure_for(context, partitions[place])
-        reasons, is_clear = (
-            [f"{spec.select_by} picks it, by {INDICES[spec.select_by].rule}.", finding],
-            structure == "strong",
-        )
+        return {"structure": "none", "reasons": [f"No candidate has a value of {spec.select_by}."]}
 
     host.progress(0.93, "resampling")
-    best, steadiness = (
-        candidates[place],
-        stability(clusterings[place].fitted, RESAMPLES, RESAMPLED_ROWS, spec.seed, host),
+    best = candidates[pick.place]
+    steadiness = stability(clusterings[pick.place].fitted, RESAMPLES, RESAMPLED_ROWS, spec.seed, host)
+    checks = [
+        _resampled(steadiness),
+        *_seconded(partitions[pick.place], partitions, context.table.weights),
+        *_bounded(best, spec.k),
+    ]
+    doubts = (not pick.is_clear) + sum(check.doubts for check in checks)
+    recommended = Recommendation(
+        **_named(best),
+        confidence="high" if not doubts else "medium" if doubts == 1 else "low",
+        reasons=[*pick.reasons, *(check.finding for check in checks)],
+        runners_up=[
+            RunnerUp(view=view, **_named(candidates[place]))
+            for view, place in pick.runners_up.items()
+            if candidates[place].k != best.k
+        ],
+        stability=steadiness,
     )
+    return {"structure": pick.structure, "recommended": recommended}
+
+
+def _by_guide(guide: Guide, partitions: Sequence[Partition], eligible: list[int]) -> _Pick:
+    place, agreement = _closest(guide, guide.k, partitions, eligible)
+    closest = [f"This is the candidate closest to those clusters (ARI {agreement:.2f})."] if agreement < 0.99 else []
+    views = {view: _closest(guide, k, partitions, eligible)[0] for view, k in guide.runners_up.items()}
+    is_clear = guide.structure == "strong" and agreement > 0.8
+    return _Pick(place, guide.structure, [*guide.reasons, *closest], is_clear, views)
+
+
+def _resampled(steadiness: Stability) -> _Check:
     weakest = min(one.jaccard for one in steadiness.clusters)
-    reasons.append(
+    finding = (
         f"When the rows are resampled, every cluster comes back with a Jaccard similarity of at least {weakest:.2f}."
     )
-    others = [other for other in partitions if other.k == best.k and other is not partitions[place]]
-    agreements = [
-        Contingency.of(partitions[place].labels, other.labels, context.table.weights).adjusted_rand for other in others
-    ]
-    if agreements:
-        closest = others[agreements.index(max(agreements))]
-        reasons.append(f"At that k, {closest.algorithm} agrees with it most (ARI {max(agreements):.2f}).")
-    at_edge = best.k == spec.k.max > spec.k.min or best.k == spec.k.min > 2 < spec.k.max - spec.k.min + 2
-    if at_edge:
-        reasons.append(f"{best.k} is at the edge of the range that was tried, so a wider range may find a better k.")
-    if best.outliers:
-        reasons.append(f"{best.outliers:,} of the rows, far from every cluster, got the outlier label.")
-    doubts = (not is_clear) + (weakest < STABLE) + (weakest < SHAKY) + (max(agreements, default=1) < 0.7) + at_edge
-    runners_up = [
-        RunnerUp(view=view, **_named(candidates[other]))
-        for view, other in views.items()
-        if candidates[other].k != best.k
-    ]
-    confidence = "high" if not doubts else "medium" if doubts == 1 else "low"
-    return {
-        "structure": structure,
-        "recommended": Recommendation(
-            **_named(best), confidence=confidence, reasons=reasons, runners_up=runners_up, stability=steadiness
-        ),
+    return _Check(finding, (weakest < STABLE) + (weakest < SHAKY))
+
+
+def _seconded(best: Partition, partitions: Sequence[Partition], weights: Floats) -> Iterator[_Check]:
+    agreements = {
+        other: Contingency.of(best.labels, other.labels, weights).adjusted_rand
+        for other in partitions
+        if other.k == best.k and other is not best
     }
+    if closest := max(agreements, key=agreements.__getitem__, default=None):
+        finding = f"At that k, {closest.algorithm} agrees with it most (ARI {agreements[closest]:.2f})."
+        yield _Check(finding, agreements[closest] < SECONDED)
+
+
+def _bounded(best: Candidate, tried: KRange) -> Iterator[_Check]:
+    if tried.min < tried.max and (best.k == tried.max or best.k == tried.min > 2):
+        yield _Check(f"{best.k} is at the edge of the range that was tried, so a wider range may find a better k.", 1)
+    if best.outliers:
+        yield _Check(f"{best.outliers:,} of the rows, far from every cluster, got the outlier label.", 0)
 
 
 def _named(candidate: Candidate) -> dict[str, Any]:

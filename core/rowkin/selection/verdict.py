@@ -57,11 +57,6 @@ def accepted(ladder: list[Rung], alternatives: list[Rung], most_k: int, least_si
 def elbow(ladder: list[Rung], ks: list[int], least_size: float) -> Rung:
     """For when no rung is clearly separated: the one after which the gain drops most."""
     gains = np.diff([rung.log_likelihood for rung in ladder]) / charge(ladder)
-    drops = np.append(0, gains / np.maximum(np.append(gains[1:], 0), 1))
+    drops = np.nan_to_num(np.append(0, gains / np.maximum(np.append(gains[1:], 0), 1)), nan=-np.inf)
     places = [place for place, rung in enumerate(ladder) if rung.k in ks]
-    return ladder[
-        max(
-            places,
-            key=lambda place: (ladder[place].sizes.min() >= least_size, np.nan_to_num(drops[place], nan=-np.inf)),
-        )
-    ]
+    return ladder[max(places, key=lambda place: (ladder[place].sizes.min() >= least_size, drops[place]))]

@@ -68,6 +68,25 @@ class PretopoMD(AlgorithmSpec):
         return parse_rule(self.rule, self.networks) if self.rule is not None else [frozenset(self.networks or ["all"])]
 
     @property
+    def used_networks(self) -> dict[str, Network]:
+        named = frozenset().union(*self.clauses)
+        return {name: network for name, network in self.networks.items() if name in named}
+
+    @property
+    def tunes_radii(self) -> bool:
+        is_open = any(not one.radius and not one.neighbours for one in self.used_networks.values())
+        return is_open and not self.follows_the_paper
+
+    @property
+    def coefficients(self) -> tuple[float, float, float, float]:
+        return (
+            self.square_length_coeff or 1,
+            self.radius_coeff or 2.5,
+            self.closest_coeff or 1,
+            self.threshold_power or 2,
+        )
+
+    @property
     def follows_the_paper(self) -> bool:
         return any((self.square_length_coeff, self.radius_coeff, self.closest_coeff, self.threshold_power))
 

@@ -30,6 +30,7 @@ H_FORMS: dict[str, Callable[[float, float], float]] = {
     "1+2f^2": lambda f, _: 1 + 2 * f**2,
 }
 LARGEST_H = 20
+MOST_ROWS, MOST_SEARCHED_ROWS, SAMPLE_ROWS = 60_000, 10_000, 8000
 
 
 def _named(what: str, forms: dict[str, Any]) -> BeforeValidator:
@@ -61,8 +62,17 @@ class _Neighbours(AlgorithmSpec):
         default="category", description="A gap is a value of its own (P-ROCK), or no item (Guha et al., R's cba)."
     )
     sample_rows: int | None = Field(
-        default=None, ge=2, le=60_000, description="By default all rows, or 8,000 where they would not fit."
+        default=None,
+        ge=2,
+        le=MOST_ROWS,
+        description="By default all rows, up to 60,000 with a given θ and 10,000 with `auto`; past that, 8,000.",
     )
+
+    @property
+    def row_limits(self) -> tuple[int, int]:
+        """The most rows to take whole, and the sample to draw from more. A search runs many times, so takes fewer."""
+        most = MOST_SEARCHED_ROWS if self.theta == "auto" else MOST_ROWS
+        return self.sample_rows or most, self.sample_rows or SAMPLE_ROWS
 
     @property
     def thetas(self) -> list[float]:

@@ -1,6 +1,6 @@
 """Each row's summed Gower, Hamming or Manhattan distance to each cluster, exactly, without visiting pairs.
 
-These distances are sums over columns. A number is sorted once and swept with running sums for each cluster; a category
+These distances are sums over columns. A number is ranked once and swept with running sums for each cluster; a category
 needs only a table of counts. Gower divides by the columns that two rows share, so rows are grouped by their gaps.
 """
 
@@ -10,12 +10,13 @@ import numpy as np
 
 from rowkin import parallel
 from rowkin.arrays import LABEL, Floats, Ints
+from rowkin.distances.reach import cluster_sizes
 from rowkin.distances.space import Metric
-from rowkin.features.batch import Features, Items, Points
+from rowkin.features.batch import Features, Points
+from rowkin.features.items import Items
 from rowkin.kernels import kernel
-from rowkin.kernels.lanes import NARROW, narrow, store
-from rowkin.statistics.tallies import Tally, add_rows
-from rowkin.statistics.tiled import cluster_sizes
+from rowkin.kernels.lanes import NARROW, filled, narrow, store
+from rowkin.tallies import Tally, add_rows
 
 DISTANCES = ("gower", "hamming", "manhattan")
 
@@ -29,11 +30,8 @@ class ColumnSums:
         self._patterns, self._pattern_of = np.ones((1, features.gaps.shape[1]), bool), np.zeros(len(features), np.intp)
         if self._is_mean and features.gaps.any():
             packed = np.packbits(features.gaps, axis=1)
-            keys = (
-                packed.view(f"V{packed.shape[1]}").ravel()
-                if packed.shape[1] > 2
-                else packed @ [1, 256][: len(packed.T)]
-            )
+            width = packed.shape[1]  # Integers sort much faster than bytes.
+            keys = packed.view(f"V{width}").ravel() if width > 7 else packed @ 256 ** np.arange(width)
             _, firsts, self._pattern_of = np.unique(keys, return_index=True, return_inverse=True)
             self._patterns = ~features.gaps[firsts]
 
@@ -42,31 +40,31 @@ class ColumnSums:
         return len(self._patterns)
 
     @cached_property
-    def sorted_columns(self) -> list[tuple[Ints, Floats]]:
-        """For each number, the rows that have it in rising order, and their values."""
+    def ranked_columns(self) -> list[tuple[Floats, Ints]]:
+        """For each number, its distinct values in rising order and each row's rank. Gaps rank past the last value."""
 
-        def sort(column: Floats) -> tuple[Ints, Floats]:
-            present = np.flatnonzero(~np.isnan(column))
-            order = present[np.argsort(column[present])]
-            return order.astype(np.int32), column[order]
+        def rank(column: Floats) -> tuple[Floats, Ints]:
+            values, ranks = np.unique(column, return_inverse=True)
+            return values[~np.isnan(values)], ranks.astype(np.uint32)
 
         columns = list((self._features.ranged if self._is_mean else self._features.scaled).T)
-        return parallel.each(sort, columns) if len(self._features) > 20_000 else list(map(sort, columns))
+        return parallel.each(rank, columns) if len(self._features) > 20_000 else list(map(rank, columns))
 
     def reach(self, labels: Ints, k: int) -> tuple[Floats, Floats, Floats]:
         """For each row: summed distance to its own cluster and to the others, and the least mean to another."""
         weights = self._features.weights
         sizes = cluster_sizes(labels, weights, k)
         own, others, next_cluster = np.zeros(len(labels)), np.zeros(len(labels)), np.full(len(labels), np.inf)
+        scratch = np.empty((max((len(values) for values, _ in self.ranked_columns), default=0) + 1, NARROW))
         for first in range(0, k, NARROW):
             lanes = np.where((labels >= first) & (labels < first + NARROW), labels - first, -1).astype(LABEL)
             sums = np.zeros((len(labels), NARROW))
             for pattern in range(len(self._patterns)):
-                self._add_pattern(pattern, lanes, sums)
+                self._add_pattern(pattern, lanes, scratch, sums)
             _fold(sums, lanes, sizes[first : first + NARROW], own, others, next_cluster)
         return own, others, next_cluster
 
-    def _add_pattern(self, pattern: int, lanes: Ints, sums: Floats) -> None:
+    def _add_pattern(self, pattern: int, lanes: Ints, scratch: Floats, sums: Floats) -> None:
         """Fill in the sums of the rows that have this pattern of gaps."""
         features, encoder = self._features, self._features.encoder
         weights, is_target = features.weights, self._pattern_of == pattern
@@ -77,10 +75,9 @@ class ColumnSums:
             if not shared.all():
                 constant = cluster_sizes(lanes, weights * (shared == 0), NARROW)
             weights = weights / np.where(shared > 0, shared, np.inf)
-        for j, (order, values) in enumerate(self.sorted_columns):
+        for j, (values, ranks) in enumerate(self.ranked_columns):
             if self._patterns[pattern, j]:
-                _add_number(order, values, self._number_weights[j], lanes, weights, is_target, sums)
-
+                _add_number(values, ranks, self._number_weights[j], lanes, weights, is_target, scratch, sums)
         tally = Tally(np.zeros(NARROW), np.zeros((NARROW, 0)), np.zeros((NARROW, encoder.item_count)))
         add_rows(tally, Points(np.empty((len(lanes), 0)), *features.items), lanes, weights)
         if self._is_mean:
@@ -93,25 +90,32 @@ class ColumnSums:
 
 @kernel
 def _add_number(
-    order: Ints, values: Floats, column_weight: float, lanes: Ints, weights: Floats, is_target: Ints, sums: Floats
+    values: Floats,
+    ranks: Ints,
+    factor: float,
+    lanes: Ints,
+    weights: Floats,
+    is_target: Ints,
+    table: Floats,
+    sums: Floats,
 ) -> None:
-    """Σ w·|x − y| = x·(weight below − weight above) − (sum below − sum above)."""
-    one_hot, start = np.zeros((NARROW + 1, NARROW)), np.zeros((2, NARROW + 1))
-    for lane in range(NARROW):
-        one_hot[lane + 1, lane] = 2 * column_weight
-    sorted_lanes, sorted_weights = np.empty(len(order), np.uint8), np.empty(len(order))
-    for place in range(len(order)):
-        sorted_lanes[place], sorted_weights[place] = lanes[order[place]] + 1, weights[order[place]]
-        start[0, sorted_lanes[place]] -= column_weight * sorted_weights[place]
-        start[1, sorted_lanes[place]] -= column_weight * sorted_weights[place] * values[place]
-    balance, moment = narrow(start, (0, 1)), narrow(start, (1, 1))
-    for place in range(len(order)):
-        row = np.uint32(order[place])
-        if is_target[row]:
-            store(sums, (row, 0), narrow(sums, (row, 0)) + balance * values[place] - moment)
-        passed = narrow(one_hot, (sorted_lanes[place], 0)) * sorted_weights[place]
+    """Σ w·|x − y| = x·(weight below − weight above) − (sum below − sum above), tabled for each distinct x."""
+    balance = moment = zero = filled(narrow(table, (0, 0)), 0)
+    for rank in range(len(values) + 1):
+        store(table, (rank, 0), zero)
+    for row in range(len(ranks)):
+        table[ranks[row], np.uint8(max(lanes[row], 0))] += weights[row] * (lanes[row] >= 0)
+    for rank in range(len(values)):
+        balance -= narrow(table, (rank, 0))
+        moment -= narrow(table, (rank, 0)) * values[rank]
+    for rank in range(len(values)):
+        passed = narrow(table, (rank, 0)) * 2
+        store(table, (rank, 0), (balance * values[rank] - moment) * factor)
         balance += passed
-        moment += passed * values[place]
+        moment += passed * values[rank]
+    for row in range(len(ranks)):
+        if is_target[row]:
+            store(sums, (row, 0), narrow(sums, (row, 0)) + narrow(table, (ranks[row], 0)))
 
 
 @kernel

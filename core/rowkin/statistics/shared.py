@@ -9,13 +9,14 @@ from typing import TypeVar
 import numpy as np
 
 from rowkin.arrays import Floats, Ints
+from rowkin.contingency import Contingency
 from rowkin.distances.space import Metric
 from rowkin.features.batch import Features
 from rowkin.features.table import Table
 from rowkin.partition import Partition
-from rowkin.statistics.contingency import Contingency
-from rowkin.statistics.pairs import Extremes, Means, Pairs
-from rowkin.statistics.tallies import Centroids, Scatter
+from rowkin.statistics.pairs import Pairs
+from rowkin.statistics.summaries import Extremes, Means
+from rowkin.tallies import Centroids, Scatter
 
 Sum = TypeVar("Sum", Centroids, Scatter)
 

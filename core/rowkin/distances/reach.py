@@ -69,6 +69,13 @@ def reach(
     return out
 
 
+def silhouettes(own: Floats, next_cluster: Floats, noise: float = 1e-12) -> Floats:
+    """(b − a) / max(a, b), from mean distances to a row's own cluster and to the next; 0 where that is undefined."""
+    wider = np.maximum(own, next_cluster)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.where((wider > noise) & (wider < np.inf), (next_cluster - own) / wider, 0)
+
+
 def diameter(space: Space) -> float:
     together = np.zeros((1, space.rows), np.int16)
     return float(reach(space, together, space, together, np.ones(space.rows), [1], False).farthest_own.max())

@@ -27,8 +27,9 @@ class Embedding(View):
 
     @classmethod
     def of(cls, features: Features, coordinates: Floats) -> "Embedding":
-        metric = Metric("jaccard" if features.encoder.has_baskets else "euclidean")
-        return cls(Exemplars(features, metric), Features.of_numbers(coordinates, features.weights))
+        return cls(
+            Exemplars(features, Metric.plain(features.encoder)), Features.of_numbers(coordinates, features.weights)
+        )
 
     def apply(self, features: Features) -> Features:
         return replace(self.embedded.take(self.exemplars.voters(features)[0][:, 0]), weights=features.weights)

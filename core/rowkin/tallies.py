@@ -67,6 +67,10 @@ class Centroids(Stored):
         return Centroids(self.encoder, self.sizes + other.sizes, self.sums + other.sums, self.counts + other.counts)
 
     @property
+    def tally(self) -> Tally:
+        return Tally(self.sizes, self.sums, self.counts)
+
+    @property
     def item_counts(self) -> Floats:
         return self.counts[:, : self.encoder.item_count]
 

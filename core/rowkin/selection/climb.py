@@ -1,0 +1,51 @@
+"""Climbs the ladder of mixtures on a sample of the prepared table."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rowkin.algorithms import Context, lloyd
+from rowkin.distances.space import Metric
+from rowkin.features.sample import Sample
+from rowkin.selection.ladder import Rung, best_ladder, consolidated
+from rowkin.selection.preparation import Preparation, least_cluster_size, prepare
+from rowkin.selection.verdict import Bars, accepted, elbow
+from rowkin.specs.jobs import Sweep
+
+ROWS_PER_UNIT, CELLS_PER_UNIT = 50, 12_000
+"""For each unit of a sweep's budget."""
+LOW_RUNGS = 16
+"""A range of k that starts higher gets no ladder from 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Climb:
+    view: Preparation
+    changes: list[str]
+    context: Context
+    """Of the view."""
+    sample: Sample
+    ladder: list[Rung]
+    alternatives: list[Rung]
+
+    @classmethod
+    def of(cls, spec: Sweep, context: Context, ks: list[int]) -> "Climb":
+        least, rescale = least_cluster_size(context.table.weights.sum()), "scale" not in spec.features.model_fields_set
+        view, changes = prepare(context, least, rescale)
+        context = replace(context, table=context.table.through(view), metric=Metric("euclidean"))
+        sample = _affordable(context.table.pool, spec.budget, max(ks))
+        highest = min(max(ks) + 1, len(sample))
+        lowest = 1 if ks[0] <= LOW_RUNGS else min(ks[0] - 1, highest)
+        ladder = best_ladder(context, sample, list(range(lowest, highest + 1)))
+        return cls(view, changes, context, sample, ladder, consolidated(ladder))
+
+    def choose(self, ks: list[int], least_size: float, bars: Bars) -> tuple[Rung, list[Rung]]:
+        """The chosen rung, and the clearly separated ones within the range."""
+        chain = [rung for rung in accepted(self.ladder, self.alternatives, max(ks), least_size, bars) if rung.k in ks]
+        return chain[-1] if chain else elbow(self.ladder, [k for k in ks if k > 1] or ks, least_size), chain
+
+
+def _affordable(pool: Sample, budget: float, most_k: int) -> Sample:
+    rows = budget * min(ROWS_PER_UNIT, CELLS_PER_UNIT / len(pool.features.encoder.names))
+    rows /= 1 + np.isnan(pool.features.values).any(axis=1).mean()  # A gap among numbers is dear to fit.
+    return lloyd.representative(pool, int(max(rows, 500, 20 * most_k)))
