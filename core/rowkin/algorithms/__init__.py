@@ -3,6 +3,7 @@
 It gets every requested k at once, so that a tree or a graph is built once. `ks` is empty when it is to find its own.
 """
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +19,8 @@ from rowkin.hierarchy import Structure
 from rowkin.models import Model, Viewed
 from rowkin.models.exemplars import Exemplars, Vote
 from rowkin.stored import Stored
+
+SEARCH_COMPARISONS = 12 * 10**9
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,10 @@ class Context:
     def through(self, view: View, fit: Callable[["Context"], Fits]) -> list[Fit | Unreached]:
         """Fit on a view of the table, with Euclidean distance. The models still place the table's own rows."""
         return seen_through(view, fit(replace(self, table=self.table.through(view), metric=Metric("euclidean"))))
+
+    def searchable(self, rows: int) -> int:
+        """For a search that compares all pairs many times: that many rows, or fewer if they are very wide."""
+        return min(rows, max(2000, math.isqrt(SEARCH_COMPARISONS // len(self.table.encoder.names))))
 
     def note_binning(self, name: str) -> None:
         if self.table.encoder.numbers:

@@ -1,6 +1,7 @@
 """Agglomerative clustering by the nearest-neighbour chain, with Lance and Williams' updates."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from rowkin.errors import TooLarge
 from rowkin.features.sample import Sample
 from rowkin.hierarchy import Merges
 from rowkin.kernels import kernel, step
-from rowkin.kernels.lanes import WIDE, bits, filled, lowest_bit, maximum, minimum, smallest, store, wide
+from rowkin.kernels.lanes import WIDE, bits, lowest_bit, maximum, minimum, smallest, store, wide
 from rowkin.models.exemplars import Exemplars
 from rowkin.specs.algorithms import Hierarchical
 
@@ -61,41 +62,45 @@ def agglomerate(matrix: Floats, weights: Floats, linkage: str) -> tuple[Ints, Fl
 
 
 @step
-def _merged(linkage: int, left: Floats, right: Floats, sizes: Floats, a: float, b: float, between: float) -> Floats:
+def _merged(linkage: int, left: Any, right: Any, sizes: Any, a: float, b: float, between: float) -> Any:
     """The distance from the union of clusters of sizes a and b to the others. Ward's is squared."""
     if linkage == WARD:
-        return (left * (sizes + a) + right * (sizes + b) - sizes * between) / (sizes + (a + b))
+        updated = (left * (sizes + a) + right * (sizes + b) - sizes * between) / (sizes + (a + b))
+        return minimum(maximum(updated, 0.0), 1e300)
     if linkage == AVERAGE:
-        return left * (a / (a + b)) + right * (b / (a + b))
+        return (left * a + right * b) / (a + b)
     return maximum(left, right) if linkage == COMPLETE else minimum(left, right)
+
+
+class _History(NamedTuple):
+    """Writing a merge's column would miss the cache, so each row replays the merges that it missed when next read."""
+
+    pairs: Ints
+    facts: Floats
+    """For each merge: the two sizes, and the distance between them."""
+    caught_up: Ints
+    """The merges that each row has seen; -1 before it is first read."""
+    weights: Floats
+    """The leaves', padded as a row of the matrix is."""
 
 
 @kernel
 def _chain(matrix: Floats, weights: Floats, linkage: int) -> tuple[Ints, Floats]:
-    """A merge rewrites one row. Writing its column too would miss the cache, so rows catch up when next read."""
     count, width = matrix.shape
-    sizes, gone = np.ones((1, width)), np.full((1, width), np.inf)
+    sizes, gone, floors = np.ones((1, width)), np.full((1, width), np.inf), np.zeros(count)
+    pairs, heights = np.empty((count - 1, 2), np.int64), np.empty(count - 1)
+    history = _History(pairs, np.empty((count - 1, 3)), np.full(count, -1), np.ones((1, width)))
     for row in range(count):
-        sizes[0, row], gone[0, row] = weights[row], 0
-    pairs, heights, floors = np.empty((count - 1, 2), np.int64), np.empty(count - 1), np.zeros(count)
-    caught_up, changed_at = np.full(count, -1), np.full(count, -1)
-    chain, length, first_alive = np.empty(count, np.int64), 0, 0
-    merge = 0
+        sizes[0, row], history.weights[0, row], gone[0, row] = weights[row], weights[row], 0
+    chain, length, first_alive, merge = np.empty(count, np.int64), 0, 0, np.int64(0)
     while merge < count - 1:
         if not length:
             while gone[0, first_alive]:
                 first_alive += 1
             chain[0], length = first_alive, 1
         row = chain[length - 1]
-        _catch_up(matrix, row, weights, linkage, pairs, merge, caught_up, changed_at)
-        gone[0, row] = np.inf
-        least, place = np.inf, 0
-        for start in range(first_alive // WIDE * WIDE, width, WIDE):
-            lanes = wide(matrix, (row, start)) + wide(gone, (0, start))
-            if bits(lanes < filled(lanes, least)):
-                least = smallest(lanes)
-                place = start + lowest_bit(bits(lanes == least))
-        gone[0, row] = 0
+        _catch_up(matrix, row, sizes[0, row], linkage, history, merge)
+        least, place = _nearest(matrix, row, gone, first_alive)
         if length == 1 or least < matrix[row, chain[length - 2]]:
             seen = False
             for earlier in range(length - 1):
@@ -104,31 +109,40 @@ def _chain(matrix: Floats, weights: Floats, linkage: int) -> tuple[Ints, Floats]
                 chain[length], length = place, length + 1
                 continue
         other, length = chain[length - 2], length - 2
-        _catch_up(matrix, other, weights, linkage, pairs, merge, caught_up, changed_at)
+        _catch_up(matrix, other, sizes[0, other], linkage, history, merge)
         low, high = min(row, other), max(row, other)
         between, a, b = matrix[row, other], sizes[0, low], sizes[0, high]
         for start in range(first_alive // WIDE * WIDE, width, WIDE):
-            rows = wide(matrix, (low, start)), wide(matrix, (high, start))
-            updated = _merged(linkage, rows[0], rows[1], wide(sizes, (0, start)), a, b, between)
-            store(matrix, (high, start), minimum(maximum(updated, 0), 1e300))
+            left, right = wide(matrix, (low, start)), wide(matrix, (high, start))
+            store(matrix, (high, start), _merged(linkage, left, right, wide(sizes, (0, start)), a, b, between))
         pairs[merge, 0], pairs[merge, 1] = low, high
+        history.facts[merge, 0], history.facts[merge, 1], history.facts[merge, 2] = a, b, between
         heights[merge] = floors[high] = max(between, floors[low], floors[high])
-        sizes[0, high], gone[0, low] = a + b, np.inf
-        changed_at[low], changed_at[high], caught_up[high] = -1, merge, merge + 1
         merge += 1
+        sizes[0, high], gone[0, low], history.caught_up[high] = a + b, np.inf, merge
     return pairs, heights
 
 
+@step
+def _nearest(matrix: Floats, row: int, gone: Floats, first_alive: int) -> tuple[float, int]:
+    gone[0, row], least, place = np.inf, np.inf, 0
+    for start in range(first_alive // WIDE * WIDE, matrix.shape[1], WIDE):
+        lanes = wide(matrix, (row, start)) + wide(gone, (0, start))
+        if bits(lanes < least):
+            least = smallest(lanes)
+            place = start + lowest_bit(bits(lanes == least))
+    gone[0, row] = 0
+    return least, place
+
+
 @kernel
-def _catch_up(
-    matrix: Floats, row: int, weights: Floats, linkage: int, pairs: Ints, now: int, caught_up: Ints, changed_at: Ints
-) -> None:
-    if caught_up[row] < 0 and linkage == WARD:
-        for other in range(len(weights)):
-            matrix[row, other] *= (
-                matrix[row, other] * 2 * weights[row] * weights[other] / (weights[row] + weights[other])
-            )
-    for merge in range(max(0, caught_up[row]), now):
-        if changed_at[pairs[merge, 1]] == merge:
-            matrix[row, pairs[merge, 1]] = matrix[pairs[merge, 1], row]
-    caught_up[row] = now
+def _catch_up(matrix: Floats, row: int, size: float, linkage: int, history: _History, now: int) -> None:
+    if history.caught_up[row] < 0 and linkage == WARD:
+        for start in range(0, matrix.shape[1], WIDE):
+            apart, others = wide(matrix, (row, start)), wide(history.weights, (0, start))
+            store(matrix, (row, start), apart * apart * (others * (2 * size) / (others + size)))
+    line, pairs, facts = matrix[row], history.pairs, history.facts
+    for merge in range(np.uint64(max(0, history.caught_up[row])), np.uint64(now)):
+        low, high = np.uint64(pairs[merge, 0]), np.uint64(pairs[merge, 1])
+        line[high] = _merged(linkage, line[low], line[high], size, facts[merge, 0], facts[merge, 1], facts[merge, 2])
+    history.caught_up[row] = now

@@ -69,7 +69,8 @@ def fit(spec: PretopoMD, context: Context, ks: list[int]) -> Fits:
 
 
 def _sample(spec: PretopoMD, context: Context) -> Sample:
-    sample = context.sample.thinned(min(spec.sample_rows, TUNED_RADIUS_ROWS) if spec.tunes_radii else spec.sample_rows)
+    rows = spec.sample_rows if "sample_rows" in spec.model_fields_set else context.searchable(spec.sample_rows)
+    sample = context.sample.thinned(min(rows, TUNED_RADIUS_ROWS) if spec.tunes_radii else rows)
     context.note_sampling(spec.name, sample)
     if spec.follows_the_paper and (spec.seed_size or 1) > 1:  # Its seeds break ties by the order of the file.
         return sample.subset(np.argsort(sample.first_rows))

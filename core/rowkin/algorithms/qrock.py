@@ -20,7 +20,7 @@ MOST_THETAS = 30
 
 def fit(spec: QRock, context: Context, ks: list[int]) -> Fits:
     context.note_binning(spec.name)
-    rows = Rows.of(context, spec.missing, *spec.row_limits)
+    rows = Rows.of(context, spec)
     context.note_sampling(spec.name, rows.sample)
     if spec.theta != "auto":
         return [_at(theta, spec, rows) for theta in spec.thetas]

@@ -9,13 +9,13 @@ import numpy as np
 from rowkin import parallel
 from rowkin.algorithms import Context, Fit, Fits, Unreached
 from rowkin.algorithms.rock_links import BYTES_PER_PAIR, MergeList, connected, merge_lists
-from rowkin.algorithms.rock_rows import Rows, Settled, least_sizes
+from rowkin.algorithms.rock_rows import SAMPLE_ROWS, Rows, Settled, least_sizes
 from rowkin.arrays import Floats, Ints
 from rowkin.distances.graphs import as_bits, shared_bits
 from rowkin.hierarchy import Merges, components
 from rowkin.kernels import kernel
 from rowkin.specs.jobs import DEFAULT_MAX_K
-from rowkin.specs.rock import SAMPLE_ROWS, Rock
+from rowkin.specs.rock import Rock
 
 DENSITIES = (0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.01)
 TUNING_ROWS = 2000
@@ -88,12 +88,12 @@ class _Runs:
 
 def fit(spec: Rock, context: Context, ks: list[int]) -> Fits:
     context.note_binning(spec.name)
-    rows = Rows.of(context, spec.missing, *spec.row_limits)
+    rows = Rows.of(context, spec)
     try:
         fits = _fit(spec, context, rows, ks)
     except _Unfit:
         fitting = min(SAMPLE_ROWS, int((context.memory / BYTES_PER_PAIR / 2) ** 0.5))
-        rows = Rows.of(context, spec.missing, fitting, fitting)
+        rows = Rows.of(context, spec, fitting)
         fits = _fit(spec, context, rows, ks)
     context.note_sampling(spec.name, rows.sample)
     return fits
@@ -121,7 +121,7 @@ def _fit(spec: Rock, context: Context, rows: Rows, ks: list[int]) -> list[Fit | 
 def _search(spec: Rock, context: Context, runs: _Runs, ks: list[int]) -> dict[int, list[tuple[Setting, Any]]]:
     """For each k, the settings that reach it with their silhouettes, best first."""
     if len(runs.rows) > 1.5 * TUNING_ROWS:
-        runs = _Runs(spec, Rows.of(context, spec.missing, TUNING_ROWS, TUNING_ROWS), context.memory)
+        runs = _Runs(spec, Rows.of(context, spec, TUNING_ROWS), context.memory)
     is_free = not {"f", "h"} & spec.model_fields_set and spec.goodness == "standard"
 
     def try_theta(theta: float) -> list[tuple[int, Setting, float]]:

@@ -20,8 +20,10 @@ from rowkin.kernels.lanes import WIDE, padded
 from rowkin.models.exemplars import Exemplars
 from rowkin.models.neighbourhood import Neighbourhood, likeness, neighbours, similarities
 from rowkin.results import OUTLIER
+from rowkin.specs.rock import MOST_ROWS, Neighbours
 from rowkin.tallies import Centroids
 
+MOST_SEARCHED_ROWS, SAMPLE_ROWS = 10_000, 8000
 LEAST_SHARES = (0.02, 0.1)
 """The minimum sizes to try, as shares of n / k."""
 
@@ -46,12 +48,15 @@ class Rows:
         return len(self.copies)
 
     @classmethod
-    def of(cls, context: Context, missing: str, most: int, sampled: int) -> "Rows":
-        """All rows if there are at most `most`, and else `sampled` of them."""
-        pool = context.table.pool.binned
-        sample, copies = pool.unmerged(most if pool.features.weights.sum() <= most else sampled)
+    def of(cls, context: Context, spec: Neighbours, limit: int | None = None) -> "Rows":
+        """All rows where that is affordable, and else a sample."""
+        pool, most, sampled = context.table.pool.binned, MOST_ROWS, SAMPLE_ROWS
+        if spec.theta == "auto":  # It may cluster the rows once for each k.
+            most, sampled = context.searchable(MOST_SEARCHED_ROWS), context.searchable(SAMPLE_ROWS)
+        limit = limit or spec.sample_rows or (most if pool.features.weights.sum() <= most else sampled)
+        sample, copies = pool.unmerged(limit)
         features = sample.features.take(copies, np.ones(len(copies)))
-        return cls(sample, copies, Exemplars(features, Metric("jaccard", gaps_match=missing == "category")))
+        return cls(sample, copies, Exemplars(features, Metric("jaccard", gaps_match=spec.missing == "category")))
 
     @cached_property
     def view(self) -> Features:

@@ -95,6 +95,8 @@ def _binary(emit: Callable[[Any, Any, Any], Any], compares: bool = False) -> Any
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
         lanes = left if isinstance(left, Lanes) else right
+        if not isinstance(lanes, Lanes):  # So that one formula serves lanes and plain floats.
+            return types.float64(types.float64, types.float64), lambda _, builder, __, given: emit(builder, *given)
 
         def build(context: Any, builder: Any, _: Any, given: Any) -> Any:
             operands = _as(context, builder, given[0], left, lanes), _as(context, builder, given[1], right, lanes)

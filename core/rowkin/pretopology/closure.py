@@ -132,11 +132,17 @@ def _record(growth: _Growth, start: int, stop: int, bitset: Ints) -> None:
 
 
 @kernel
-def _clear(growth: _Growth) -> None:
-    for slot in range(len(growth.pulls)):
-        growth.pulls[slot] = 0
-    for row in range(len(growth.state)):
-        growth.state[row] = 0
+def _clear(graph: Graph, growth: _Growth, size: int) -> None:
+    """Most sets stay small, and are sooner undone than wiped."""
+    for member in growth.members[:size]:
+        growth.state[member] = 0
+    if 8 * size * len(graph.slots) < len(growth.pulls) * len(growth.state):
+        for member in growth.members[:size]:
+            for slot in graph.slots[graph.starts[member] : graph.starts[member + 1]]:
+                growth.pulls[slot] = 0
+    else:
+        for slot in range(len(growth.pulls)):
+            growth.pulls[slot] = 0
 
 
 @kernel
@@ -154,7 +160,7 @@ def _closures(graph: Graph, seeds: Ints, least_rows: int, growth: _Growth, found
                 break
         if is_known:
             continue
-        pushed, size = 0, _plant(seed, growth)
+        pushed, size = np.int64(0), _plant(seed, growth)
         while pushed < size:
             pushed, (size, work) = size, _pseudoclose(graph, growth, pushed, size)
             pushes += work
@@ -163,18 +169,18 @@ def _closures(graph: Graph, seeds: Ints, least_rows: int, growth: _Growth, found
         if size >= least_rows:
             _record(growth, 0, size, found[count])
             count += 1
-        _clear(growth)
+        _clear(graph, growth, size)
     return count
 
 
 @kernel
 def _path(graph: Graph, seed: Ints, growth: _Growth, path: Ints) -> tuple[int, int]:
-    pushed, size, steps, pushes = 0, _plant(seed, growth), 0, 0
+    pushed, size, steps, pushes = np.int64(0), _plant(seed, growth), 0, 0
     while pushed < size:
         for word in range(path.shape[1]):
             path[steps, word] = path[steps - 1, word] if steps else 0
         _record(growth, pushed, size, path[steps])
         pushed, (size, work) = size, _pseudoclose(graph, growth, pushed, size)
         steps, pushes = steps + 1, pushes + work
-    _clear(growth)
+    _clear(graph, growth, size)
     return steps, pushes

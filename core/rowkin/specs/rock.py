@@ -30,7 +30,7 @@ H_FORMS: dict[str, Callable[[float, float], float]] = {
     "1+2f^2": lambda f, _: 1 + 2 * f**2,
 }
 LARGEST_H = 20
-MOST_ROWS, MOST_SEARCHED_ROWS, SAMPLE_ROWS = 60_000, 10_000, 8000
+MOST_ROWS = 60_000
 
 
 def _named(what: str, forms: dict[str, Any]) -> BeforeValidator:
@@ -54,7 +54,7 @@ def _similarities(given: Any) -> Any:
 Similarity = Annotated[float, Field(ge=0, le=1)]
 
 
-class _Neighbours(AlgorithmSpec):
+class Neighbours(AlgorithmSpec):
     theta: Annotated[Literal["auto"] | Similarity | list[Similarity], BeforeValidator(_similarities)] = Field(
         default="auto", description="The Jaccard similarity from which rows are neighbours. A list is swept."
     )
@@ -69,17 +69,11 @@ class _Neighbours(AlgorithmSpec):
     )
 
     @property
-    def row_limits(self) -> tuple[int, int]:
-        """The most rows to take whole, and the sample to draw from more. A search runs many times, so takes fewer."""
-        most = MOST_SEARCHED_ROWS if self.theta == "auto" else MOST_ROWS
-        return self.sample_rows or most, self.sample_rows or SAMPLE_ROWS
-
-    @property
     def thetas(self) -> list[float]:
         return [] if isinstance(self.theta, str) else self.theta if isinstance(self.theta, list) else [self.theta]
 
 
-class Rock(_Neighbours):
+class Rock(Neighbours):
     """Merges the clusters whose rows share the most neighbours. Numbers are binned."""
 
     about = About("Categorical tables and market baskets.", "Guha, Rastogi and Shim 2000; P-ROCK", finds_k=True)
@@ -118,7 +112,7 @@ class Rock(_Neighbours):
         return self
 
 
-class QRock(_Neighbours):
+class QRock(Neighbours):
     """The connected components of ROCK's neighbour graph. With automatic θ, small ones join the most similar."""
 
     about = About("Categorical tables whose groups do not touch.", "Dutta, Mahanta and Pujari 2005", finds_k=True)
