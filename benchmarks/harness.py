@@ -11,6 +11,9 @@ import time
 from pathlib import Path
 
 from rowkin.parallel import thread_count
+from rowkin.pipeline import run
+from rowkin.source import Source
+from rowkin_store.requests import parse_request
 from tests.servers import Stack
 
 DATA = Path(os.environ.get("REFERENCE_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -26,6 +29,12 @@ def seconds(work, repeats=5, warm=True):
         work()
         times.append(time.perf_counter() - started)
     return statistics.median(times)
+
+
+def quick_seconds(work):
+    """For wide surveys: slow work is run once, and the rest a few times more."""
+    first = seconds(work, 1, warm=False)
+    return first if first > 1 else seconds(work, 1 if first > 0.2 else 3 if first > 0.01 else 9, warm=False)
 
 
 def peer_seconds(work):
@@ -49,6 +58,11 @@ def service(postgres=None, **settings):
         stack.client.run(stack.upload("x\n1\n2\n8\n9\n"), "cluster", algorithm={"name": "kmeans"}, k=2)
         time.sleep(8)  # The compute process goes on warming up when idle.
         yield stack
+
+
+def library(table, **spec):
+    request = parse_request({"dataset_id": "none", **spec})
+    return lambda: run(Source.of(table), request)
 
 
 def job(stack, dataset, **spec):

@@ -16,12 +16,10 @@ import pyarrow.parquet as pq
 from sklearn import metrics
 from sklearn.cluster import KMeans
 
-from benchmarks.harness import DATA, duration, heading, job, machine, peer_seconds, row, seconds, service
+from benchmarks.harness import DATA, duration, heading, job, library, machine, peer_seconds, row, seconds, service
 from rowkin.features.famd import Famd
 from rowkin.generators import big_blobs, mixed_blobs
-from rowkin.pipeline import run
 from rowkin.source import Source
-from rowkin_store.requests import parse_request
 from tests.support import read
 
 CASES = {}
@@ -31,11 +29,6 @@ CENTROID_INDICES = ["bd_silhouette", "bd_dunn", "calinski_harabasz", "davies_bou
 def case(function):
     CASES[function.__name__] = function
     return function
-
-
-def library(table, **spec):
-    request = parse_request({"dataset_id": "none", **spec})
-    return lambda: run(Source.of(table), request)
 
 
 def report(work, peer, theirs, ours, target, quality=""):

@@ -232,3 +232,9 @@ def test_schemathesis_finds_no_server_error_and_no_schema_violation(tmp_path, bl
             cwd=tmp_path,
         )
     assert re.search(r"\d+ generated, \d+ passed", printed)
+
+
+def test_a_first_run_says_that_it_is_compiling(workplace):
+    with Stack(workplace, env={"NUMBA_CACHE_DIR": str(workplace / "cache"), "ROWKIN_THREADS": "1"}) as stack:
+        job = stack.client.submit(stack.upload("x\n1\n2\n8\n9\n"))
+        assert any("compiling kernel" in data.get("stage", "") for _, data in stack.client.events(job))

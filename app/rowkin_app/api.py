@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import gc
 import socket
 import threading
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from functools import cache, partial
 from importlib.metadata import version
 from types import FrameType
 from typing import Any
@@ -44,21 +46,26 @@ def routes(**options: Any) -> FastAPI:
     for module in (datasets, jobs, clusterings, catalogue, operations, web):
         app.include_router(module.router)
     errors.install(app)
-    app.openapi()["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    app.openapi = cache(partial(_with_problems, app.openapi))  # type: ignore[method-assign]
     return app
 
 
-def create_app(store: Store, is_public: bool = False, warm: bool = True) -> FastAPI:
-    stopping, readers, runner = threading.Event(), Readers(), None
+def _with_problems(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    (document := generate())["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    return document
+
+
+def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, warm: bool) -> FastAPI:
+    """With no `runner`, jobs go to the broker."""
     if store.database.is_sqlite:
         schema.migrate(store.database)
-    if store.settings.broker_url:
+    if runner:
+        stopping, dispatcher = runner.stopping, runner.dispatcher
+    else:
         from rowkin_workers.broker import celery_app, celery_dispatcher
 
-        dispatcher = celery_dispatcher(store, celery_app(store.settings))
-    else:
-        runner = EmbeddedRunner(store, stopping, warm)
-        dispatcher = runner.dispatcher
+        stopping, dispatcher = threading.Event(), celery_dispatcher(store, celery_app(store.settings))
+    readers = Readers()
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -85,17 +92,15 @@ def create_app(store: Store, is_public: bool = False, warm: bool = True) -> Fast
 
 
 class Server(uvicorn.Server):
-    def __init__(self, store: Store, host: str, port: int, warm: bool = True) -> None:
+    def __init__(self, store: Store, runner: EmbeddedRunner | None, host: str, port: int, warm: bool = True) -> None:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self.socket = socket.create_server((host, port), family=family, backlog=2048)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.socket.getsockname()[1]}"
-        self._app = create_app(store, not is_loopback(host), warm)
-        super().__init__(
-            uvicorn.Config(
-                self._app, log_config=None, access_log=False, timeout_graceful_shutdown=10, timeout_keep_alive=75
-            )
-        )
+        self._app = create_app(store, runner, not is_loopback(host), warm)
+        timeouts: dict[str, Any] = {"timeout_graceful_shutdown": 10, "timeout_keep_alive": 75}
+        super().__init__(uvicorn.Config(self._app, log_config=None, access_log=False, **timeouts))
+        gc.freeze()  # A collection that walks all the loaded libraries would stall a request.
 
     def serve_forever(self) -> None:
         with self.socket:

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -66,9 +66,11 @@ def run(
 def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
     """Serve the API. With no broker set, it also runs the jobs."""
     from rowkin_app.api import Server
+    from rowkin_workers.embedded import EmbeddedRunner
 
+    store = _store()
     try:
-        server = Server(store := _store(), host, port)
+        server = Server(store, None if store.settings.broker_url else EmbeddedRunner(store, warm=True), host, port)
     except (OSError, OverflowError) as error:
         raise InvalidInput(f"Cannot serve on {host}:{port}: {error}") from None
     if sys.stderr.isatty():
@@ -100,10 +102,11 @@ def migrate() -> None:
 @cli.command("compile")
 def compile_kernels() -> None:
     """Compile the numeric kernels now, so that no job waits for them."""
-    from rowkin.warmup import warm_up
+    from rowkin.warmup import LATE_IN_A_SWEEP, compile_alongside, warm_up
 
-    for exercise in warm_up():
-        typer.echo(f"Compiled: {exercise}", err=True)
+    with compile_alongside([*LATE_IN_A_SWEEP, "large tables", "pretopomd"]) or nullcontext():
+        for exercise in warm_up():
+            typer.echo(f"Compiled: {exercise}", err=True)
 
 
 @keys.command("create")

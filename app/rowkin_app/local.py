@@ -6,11 +6,11 @@ import threading
 from collections.abc import Iterator
 from pathlib import Path
 
-from rowkin_app.api import Server
 from rowkin_app.client import Client
 from rowkin_store import keys
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
+from rowkin_workers.embedded import EmbeddedRunner
 
 
 @contextlib.contextmanager
@@ -20,7 +20,10 @@ def local_client() -> Iterator[Client]:
         store = Store.open(
             Settings(data_dir=Path(folder), database_url=None, broker_url=None, storage_url=None, log_level="WARNING")
         )
-        server = Server(store, "127.0.0.1", 0, warm=False)
+        runner = EmbeddedRunner(store, warm=False)
+        from rowkin_app.api import Server  # While the compute process loads its own libraries.
+
+        server = Server(store, runner, "127.0.0.1", 0, warm=False)
         with store.database.writing() as connection:
             key = keys.create(connection, keys.DEFAULT_WORKSPACE)
         (thread := threading.Thread(target=server.serve_forever, daemon=True)).start()

@@ -1,6 +1,8 @@
 """`rowkin run`: one sweep of one file, through the same API as any other client."""
 
+import importlib
 import json
+import threading
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -20,6 +22,8 @@ def run_sweep(file: Path, options: Json, spec: Json, url: str | None, key: str |
             with Console(stderr=True).status("reading the file"):
                 dataset = client.upload(file, **options)
             job = client.submit(dataset, **spec)
+            if out and not url:  # The report's libraries load while the job runs.
+                threading.Thread(target=importlib.import_module, args=["rowkin_app.report.page"]).start()
             try:
                 job = client.wait(job, progress=True)
             except KeyboardInterrupt:

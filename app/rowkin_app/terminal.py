@@ -13,6 +13,8 @@ from rich.text import Text
 from rowkin.explain.words import describe
 
 Json = dict[str, Any]
+LOG_SECONDS = 3
+"""Between lines of progress, where there is no terminal for a bar."""
 SHOWN_INDICES = ("silhouette", "sledgeh", "calinski_harabasz", "davies_bouldin", "ari")
 
 
@@ -24,13 +26,14 @@ def plain(text: str, style: str = "") -> Text:
 
 def show_progress(events: Iterable[tuple[str, Json]]) -> None:
     columns = SpinnerColumn(), BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
-    console, started = Console(stderr=True), time.monotonic()
+    console, due = Console(stderr=True), time.monotonic() + LOG_SECONDS
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("starting", total=1)
         for name, data in events:
             if name == "progress":
                 bar.update(task, completed=data["fraction"], description=data["stage"])
-                if not console.is_terminal and time.monotonic() - started > 5:
+                if not console.is_terminal and time.monotonic() > due:
+                    due = time.monotonic() + LOG_SECONDS
                     console.print(plain(f"{data['fraction']:4.0%} {data['stage']}"))
 
 

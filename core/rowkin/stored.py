@@ -5,11 +5,11 @@ import importlib
 import io
 import json
 import pkgutil
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
 
+import rowkin
 from rowkin.errors import InvalidInput
 from rowkin.features.encoder import Encoder
 
@@ -62,7 +62,6 @@ def unpack(data: bytes) -> Any:
     header = json.loads(archive["header"].tobytes())
     if header["version"] > FORMAT_VERSION:
         raise InvalidInput(f"This model has format {header['version']}, from a newer rowkin. Upgrade to read it.")
-    _load_classes()
     objects: list[Any] = []
 
     def resolve(part: Any) -> Any:
@@ -81,11 +80,16 @@ def unpack(data: bytes) -> Any:
         elif "encoder" in part:
             objects.append(Encoder.model_validate(part["encoder"]))
         else:
-            objects.append(Stored.classes[part["class"]](**resolve({"dict": part["fields"]})))
+            objects.append(_class_named(part["class"])(**resolve({"dict": part["fields"]})))
     return resolve(header["value"])
 
 
-@cache
-def _load_classes() -> None:
-    for module in pkgutil.walk_packages(importlib.import_module("rowkin").__path__, "rowkin."):
-        importlib.import_module(module.name)
+def _class_named(name: str) -> type:
+    """A class is known once its module is loaded. Those of the inner packages are the likeliest, and the lightest."""
+    if name not in Stored.classes:
+        found = [module.name for module in pkgutil.walk_packages(rowkin.__path__, "rowkin.")]
+        for module in sorted(found, key=lambda module: -module.count(".")):
+            importlib.import_module(module)
+            if name in Stored.classes:
+                break
+    return Stored.classes[name]

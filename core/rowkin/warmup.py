@@ -1,31 +1,66 @@
-"""Small jobs that reach every kernel, so that no user's job waits for the compiler."""
+"""Small jobs that reach every kernel. `python -m rowkin.warmup NAME…` runs the named ones."""
 
-from collections.abc import Iterator
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+from rowkin import parallel
 from rowkin.generators import mixed_blobs
 from rowkin.pipeline import run
 from rowkin.specs.algorithms import ALGORITHMS
-from rowkin.specs.jobs import Sweep, Validate
+from rowkin.specs.jobs import Cluster, Sweep, Validate
+
+LATE_IN_A_SWEEP = ["hierarchical", "indices"]
+"""A second process can compile these while a first sweep compiles what it needs sooner."""
+
+
+def _table(rows: int = 120) -> Any:
+    table = mixed_blobs(rows, 3, 3, 2)
+    return table.set_column(0, "x0", [[None, *table["x0"].to_pylist()[1:]]])
+
+
+def _algorithm(name: str, **parameters: Any) -> None:
+    k = None if ALGORITHMS[name].about.finds_k else 3
+    spec = Cluster.model_validate({"algorithm": {"name": name, **parameters}, "k": k, "indices": [], "truth": "truth"})
+    for fitted in (clustering.fitted for clustering in run(_table(), spec).clusterings):
+        fitted.explain(mixed_blobs(4, 3, 3, 2, seed=1).to_batches()[0][:1])
+        if fitted.hierarchy:
+            fitted.hierarchy.record(limit=2)
+
+
+def _large_tables() -> None:
+    run(mixed_blobs(4096, 3, 5, 0), Validate(labels=["truth"]))
+    run(mixed_blobs(66_000, 3, 1, 0), Validate(labels=["truth"], indices=[]))
+    sampled = {"algorithm": {"name": "hierarchical", "sample_rows": 4100}, "k": 3, "indices": []}
+    run(mixed_blobs(4200, 3, 5, 0), Cluster.model_validate(sampled))
+
+
+EXERCISES: dict[str, Callable[[], Any]] = {
+    "correlated mixture": partial(_algorithm, "mixture", covariance="full"),
+    "sweep": lambda: run(_table(), Sweep(truth="truth", k={"max": 4})),
+    **{name: partial(_algorithm, name) for name, spec in ALGORITHMS.items() if not spec.about.needs_extra},
+    "radii": partial(_algorithm, "pretopomd", networks={"near": {"columns": ["x1", "x2"]}}),
+    "indices": lambda: run(_table(400), Validate(labels=["truth"], truth="c0")),
+    "large tables": _large_tables,
+}
 
 
 def warm_up() -> Iterator[str]:
     """Yields after each exercise, so that the caller can stop for real work."""
-    table: Any = mixed_blobs(120, 3, 3, 2)
-    gappy = table.set_column(0, "x0", [[None, *table["x0"].to_pylist()[1:]]])
-    new_rows = mixed_blobs(4, 3, 3, 2, seed=1).to_batches()[0]
-    run(gappy, Sweep(truth="truth", k={"max": 4}))
-    yield "sweep"
-    run(mixed_blobs(4096, 3, 5, 0), Validate(labels=["truth"]))
-    run(mixed_blobs(66_000, 3, 1, 0), Validate(labels=["truth"], indices=[]))
-    yield "large tables"
-    variants = [{"name": name} for name, spec in ALGORITHMS.items() if not spec.about.needs_extra]
-    for algorithm in (*variants, {"name": "mixture", "covariance": "full"}):
-        spec = Sweep.model_validate(
-            {"algorithms": [algorithm], "k": {"min": 3, "max": 3}, "indices": [], "truth": "truth"}
-        )
-        for clustering in run(gappy, spec).clusterings:
-            clustering.fitted.explain(new_rows[:1])
-            if clustering.fitted.hierarchy:
-                clustering.fitted.hierarchy.record(limit=2)
-        yield algorithm["name"]
+    for name, exercise in EXERCISES.items():
+        exercise()
+        yield name
+
+
+def compile_alongside(names: list[str]) -> "subprocess.Popen[bytes] | None":
+    """Fill the kernels' cache from another process, if there is a core for it. numba's compiler uses only one."""
+    if parallel.thread_count() < 2:
+        return None
+    return subprocess.Popen([sys.executable, "-P", "-m", __name__, *names], stdin=subprocess.DEVNULL)
+
+
+if __name__ == "__main__":
+    for wanted in sys.argv[1:]:
+        EXERCISES[wanted]()

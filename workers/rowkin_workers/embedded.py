@@ -12,14 +12,18 @@ from rowkin_workers.supervisor import Supervisor
 class EmbeddedRunner:
     """Beside its slots it has one for short jobs, which works only while every other is busy with a long one."""
 
-    def __init__(self, store: Store, stopping: threading.Event, warm: bool) -> None:
-        self._store, self._stopping, self._warm = store, stopping, warm
+    def __init__(self, store: Store, warm: bool) -> None:
+        """The compute processes start at once, since they take longer to load than the API does."""
+        self._store, self.stopping = store, threading.Event()
         self._waiting: deque[tuple[str, str]] = deque()
         self._long_tasks = 0
         self._changed = threading.Condition()
         self.dispatcher = Dispatcher(store, self._publish)
         kinds = [False] * store.settings.slots + [True]
-        self._threads = [threading.Thread(target=self._serve, args=(is_express,), daemon=True) for is_express in kinds]
+        slots = [(ComputeProcess(store.settings, warm), is_express) for is_express in kinds]
+        for compute, _ in slots[:-1]:
+            compute.start()
+        self._threads = [threading.Thread(target=self._serve, args=slot, daemon=True) for slot in slots]
 
     def start(self) -> None:
         for thread in self._threads:
@@ -44,15 +48,12 @@ class EmbeddedRunner:
             return None
         return next((entry for entry in self._waiting if not is_express or entry[1] == "short"), None)
 
-    def _serve(self, is_express: bool) -> None:
-        compute = ComputeProcess(self._store.settings, self._warm)
-        supervisor = Supervisor(self._store, self.dispatcher, compute, self._stopping)
-        if not is_express:
-            compute.start()
+    def _serve(self, compute: ComputeProcess, is_express: bool) -> None:
+        supervisor = Supervisor(self._store, self.dispatcher, compute, self.stopping)
         while True:
             with self._changed:
-                self._changed.wait_for(lambda: self._stopping.is_set() or self._next(is_express))
-                if self._stopping.is_set() or (entry := self._next(is_express)) is None:
+                self._changed.wait_for(lambda: self.stopping.is_set() or self._next(is_express))
+                if self.stopping.is_set() or (entry := self._next(is_express)) is None:
                     break
                 self._waiting.remove(entry)
                 self._long_tasks += entry[1] == "long"

@@ -13,7 +13,6 @@ from rowkin.host import Host
 from rowkin.results import Result
 from rowkin.selection.stability import stability
 from rowkin.stored import pack, unpack
-from rowkin.study import study
 from rowkin_store import clusterings, datasets, uploads
 from rowkin_store.blobs import Blobs
 from rowkin_store.reading.ingest import ingest
@@ -32,6 +31,8 @@ def perform(current: Callable[[], Order], host: Host, blobs: Blobs, settings: Se
     if isinstance(request, GenerateJob):
         return _generated(request, order, host, blobs, settings)
     if isinstance(request, StudyJob):
+        from rowkin.study import study  # Loads scipy.stats.
+
         read = [order.datasets[one.dataset_id] for one in request.datasets]
         tables = [
             (dataset.name, partial(dataset.source, blobs), request.sweep_of(one))
@@ -41,11 +42,8 @@ def perform(current: Callable[[], Order], host: Host, blobs: Blobs, settings: Se
     if isinstance(request, StabilityJob):
         assert earlier
         host.progress(0.1, "resampling")
-        return Answer(
-            result=Result(
-                stability=stability(earlier.fitted, request.resamples, STABILITY_ROWS, request.seed, host)
-            ).model_dump_json()
-        )
+        measured = stability(earlier.fitted, request.resamples, STABILITY_ROWS, request.seed, host)
+        return Answer(result=Result(stability=measured).model_dump_json())
 
     source = order.datasets[request.dataset_id].source(blobs)
     if isinstance(request, AssignJob):

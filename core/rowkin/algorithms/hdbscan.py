@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import HDBSCAN
 
 from rowkin.algorithms import Context, Fit, Fits, Unreached, by_vote
 from rowkin.arrays import LABEL
@@ -17,16 +16,14 @@ SHARES = (0.03, 0.1, 0.01, 0.2)
 
 def fit(spec: Density, context: Context, ks: list[int]) -> Fits:
     """With values of k, offers each from the first minimum size that gives it."""
+    from sklearn.cluster import HDBSCAN  # Slow to load, and nothing else in a job needs it.
+
     sample, copies = context.sample.unmerged(spec.sample_rows)
     context.note_sampling(spec.name, sample)
     exemplars, rows = Exemplars(sample.features, context.metric), len(copies)
     matrix = np.ascontiguousarray(distance_matrix(context.metric.space(sample.features.take(copies)))[:, :rows])
     np.fill_diagonal(matrix, 0)
-    sizes = (
-        [spec.min_cluster_size]
-        if spec.min_cluster_size
-        else [max(min(5, rows // 2), 2, round(share * rows)) for share in SHARES]
-    )
+    sizes = [spec.min_cluster_size or max(min(5, rows // 2), 2, round(share * rows)) for share in SHARES]
     found: dict[int, Fit] = {}
     for size in dict.fromkeys(sizes if rows > 1 else []):
         details: dict[str, Any] = {

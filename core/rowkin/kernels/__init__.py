@@ -4,10 +4,31 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import event
 
-kernel: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(cache=True, nogil=True, error_model="numpy")
+kernel: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
+    cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True
+)
 
 # A step of a kernel, merged into its caller so that lanes stay in registers.
 step: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
     forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
+
+
+def on_compiling(begin: Callable[[], None], end: Callable[[], None]) -> None:
+    """Call these around the compiling of any kernel that is not in the cache."""
+
+    def for_kernels(tell: Callable[[], None], happened: Any) -> None:
+        dispatcher = happened.data["dispatcher"]
+        if dispatcher.py_func.__module__.startswith("rowkin.") and dispatcher.targetoptions.get("nogil"):
+            tell()
+
+    class Listener(event.Listener):
+        def on_start(self, happened: Any) -> None:
+            for_kernels(begin, happened)
+
+        def on_end(self, happened: Any) -> None:
+            for_kernels(end, happened)
+
+    event.register("numba:compile", Listener())

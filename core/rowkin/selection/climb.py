@@ -9,7 +9,7 @@ from rowkin.distances.space import Metric
 from rowkin.features.sample import Sample
 from rowkin.selection.ladder import Rung, best_ladder, consolidated
 from rowkin.selection.preparation import Preparation, least_cluster_size, prepare
-from rowkin.selection.verdict import Bars, accepted, elbow
+from rowkin.selection.verdict import Bars, accepted, cliff, elbow
 from rowkin.specs.jobs import Sweep
 
 ROWS_PER_UNIT, CELLS_PER_UNIT = 50, 12_000
@@ -42,7 +42,9 @@ class Climb:
     def choose(self, ks: list[int], least_size: float, bars: Bars) -> tuple[Rung, list[Rung]]:
         """The chosen rung, and the clearly separated ones within the range."""
         chain = [rung for rung in accepted(self.ladder, self.alternatives, max(ks), least_size, bars) if rung.k in ks]
-        return chain[-1] if chain else elbow(self.ladder, [k for k in ks if k > 1] or ks, least_size), chain
+        finer = [k for k in ks if k > (chain[-1].k if chain else 1)]
+        chosen = cliff(self.ladder, finer, least_size, bars) or (chain[-1] if chain else None)
+        return chosen or elbow(self.ladder, finer or ks, least_size), chain
 
 
 def _affordable(pool: Sample, budget: float, most_k: int) -> Sample:

@@ -14,16 +14,17 @@ from rowkin.models import soft
 from rowkin.partition import Partition
 from rowkin.selection.climb import Climb
 from rowkin.selection.defaults import default_attempts
-from rowkin.selection.ladder import Rung, separations
+from rowkin.selection.ladder import Rung
 from rowkin.selection.null import compare_with_null
 from rowkin.selection.preparation import least_cluster_size
-from rowkin.selection.verdict import Bars
+from rowkin.selection.separation import separations
+from rowkin.selection.verdict import STRONG, Bars
 from rowkin.specs.algorithms import KMeans
 from rowkin.specs.jobs import Sweep
 from rowkin.stored import Stored
 
-STRONG, UNMISTAKABLE = 4.5, 8.0
-"""Separations. The second counts as structure even when the group is too rare to show in the null test's sample."""
+UNMISTAKABLE = 8.0
+"""A separation that counts as structure even when the group is too rare to show in the null test's sample."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +51,7 @@ def guided_sweep(spec: Sweep, context: Context, ks: list[int]) -> tuple[list[Att
     rungs = list({rung.k: rung for rung in (*climb.ladder, *chain) if rung.k in feasible}.values())
     others, sample = _runners_up(chosen, chain, rungs, least), climb.sample
     guide = Guide(
-        *_structure(climb, chosen, is_clear=bool(chain)),
+        *_structure(climb, chosen, is_clear=chosen in chain),
         k=chosen.k,
         runners_up={view: rung.k for view, rung in others.items()},
         rows=sample.first_rows,
@@ -66,7 +67,8 @@ def structure_for(context: Context, partition: Partition) -> tuple[str, str]:
     test = compare_with_null(sample, partition.k, context.random(), tables=1)
     labels = partition.labels[sample.first_rows]
     inside = np.flatnonzero(labels >= 0)
-    apart = separations(sample.features.take(inside), soft.one_hot(labels[inside], np.ones(len(inside)), partition.k))
+    members = soft.one_hot(labels[inside], np.ones(len(inside)), partition.k)
+    apart = separations(sample.features.take(inside), members).overall
     is_strong = test.found and np.nan_to_num(np.where(apart == 0, np.inf, apart).min(), posinf=0) >= STRONG
     return "strong" if is_strong else "weak", test.finding
 
@@ -90,8 +92,8 @@ def _structure(climb: Climb, chosen: Rung, is_clear: bool) -> tuple[str, list[st
 
 
 def _runners_up(chosen: Rung, chain: list[Rung], rungs: list[Rung], least_size: float) -> dict[str, Rung]:
-    views = {}
-    if coarser := [rung for rung in chain[:-1] if 2 * rung.k <= chosen.k + 1] or chain[:-1]:
+    views, below = {}, [rung for rung in chain if rung.k < chosen.k]
+    if coarser := [rung for rung in below if 2 * rung.k <= chosen.k + 1] or below:
         views["coarser"] = coarser[-1]
     if finer := [one for one in rungs if one.k > chosen.k and one.bic < chosen.bic and one.sizes.min() >= least_size]:
         views["finer"] = max(finer, key=lambda rung: rung.separations.min())

@@ -17,13 +17,12 @@ from rowkin.hierarchy import components
 from rowkin.kernels.lanes import NARROW
 from rowkin.models.costs import Rule
 from rowkin.models.mixture import Family, MixtureModel
+from rowkin.selection.separation import Separations, covariances, separations
 
 MANY_LEVELS = 20
 SHORT, SCOUTS = 21, 7
 OVERLAPPING, APART = 3.5, 4.0
 TOLERANCE, ROUNDS = 2e-4, 40
-MOST_FULL, MOST_SHARED = 12, 40
-"""Numbers, past which that covariance costs too much to try."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,20 +67,17 @@ class Rung:
         return sum_by(self.labels, self.features.weights, self.k)
 
     @cached_property
-    def separations(self) -> Floats:
+    def apart(self) -> Separations:
         return separations(self.features, self.memberships)
+
+    @property
+    def separations(self) -> Floats:
+        return self.apart.overall
 
     @cached_property
     def certainty(self) -> float:
         """Σr² / Σr over the memberships r of the least certain cluster."""
         return float((self.memberships**2 @ self.features.weights / (self.memberships @ self.features.weights)).min())
-
-
-def covariances(features: Features) -> list[str]:
-    encoder = features.encoder
-    count = len(encoder.numbers) if (encoder.number_weights == 1).all() else 0
-    common = "shared" if 1 < count <= MOST_SHARED else "shared_diagonal"
-    return ["diagonal", *[common] * bool(encoder.numbers), *["full"] * (1 < count <= MOST_FULL)]
 
 
 def best_ladder(context: Context, sample: Sample, ks: list[int]) -> list[Rung]:
@@ -190,25 +186,3 @@ def consolidated(ladder: list[Rung]) -> list[Rung]:
         if starts
         else []
     )
-
-
-def separations(features: Features, memberships: Floats) -> Floats:
-    """(k, k): how many standard deviations apart each two clusters lie along the line that best tells them apart.
-
-    The halves of one Gaussian are 2.65 apart, and those of a uniform 3.46, in any number of dimensions.
-    """
-    family = features.shared("linear family", lambda: Family.of(features, covariances(features)[:2][-1]))
-    # Soft totals, since hard ones make any split on a single category look perfectly clean.
-    labels, k = memberships.argmax(axis=0), len(memberships)
-    totals = family.totals(features, memberships * features.weights, None)
-    scores = family.log_densities(features, family.clusters(totals, np.array([0, k])))
-    means, variances = np.zeros((k, k)), np.ones((k, k))
-    for cluster in np.unique(labels):
-        inside = labels == cluster
-        margins = scores[cluster, inside] - scores[:, inside]
-        shares = features.weights[inside] / features.weights[inside].sum()
-        means[cluster] = margins @ shares
-        variances[cluster] = (margins - means[cluster, :, None]) ** 2 @ shares
-    apart = (means + means.T) / np.sqrt((variances + variances.T) / 2 + 1e-12)
-    np.fill_diagonal(apart, np.inf)
-    return apart

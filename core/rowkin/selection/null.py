@@ -17,8 +17,9 @@ from rowkin.features.encoder import Encoder, Number
 from rowkin.features.sample import Sample
 from rowkin.kernels.lanes import NARROW
 from rowkin.models.costs import Rule
-from rowkin.selection.ladder import climb, covariances, sphered
+from rowkin.selection.ladder import climb, sphered
 from rowkin.selection.marginals import unimodal
+from rowkin.selection.separation import covariances
 
 ROWS, CELLS, MOST_K = 2000, 100_000, 8
 MARGIN = 6

@@ -4,7 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rowkin.arrays import Floats
 from rowkin.selection.ladder import Rung
+from rowkin.selection.separation import ONE_CATEGORY
 
 
 @dataclass(frozen=True)
@@ -22,8 +24,9 @@ class Bars:
 
 
 NO_OVERLAP = 0.98
-RIVAL = 0.75
-"""A rung that is not the likeliest for its k must gain this share of what the likeliest does."""
+CLIFF, NOTHING = 6, 0.5
+STRONG = 4.5
+"""A separation that no cut through one cloud reaches."""
 
 
 def charge(ladder: list[Rung]) -> float:
@@ -38,15 +41,9 @@ def accepted(ladder: list[Rung], alternatives: list[Rung], most_k: int, least_si
     for k in range(ladder[0].k + 1, most_k + 1):
         options = sorted((rung for rung in ladder + alternatives if rung.k == k), key=lambda rung: -rung.log_likelihood)
         for rung in options:
-            rise, best = (
-                (one.log_likelihood - chain[-1].log_likelihood) / charge(ladder) for one in (rung, options[0])
-            )
+            rise = (rung.log_likelihood - chain[-1].log_likelihood) / charge(ladder)
             gain = rise / (k - chain[-1].k)
-            pays = (
-                gain >= bars.gain
-                and rise >= RIVAL * best
-                and (rise >= bars.decay * last_gain or rung.certainty > NO_OVERLAP)
-            )
+            pays = gain >= bars.gain and (rise >= bars.decay * last_gain or rung.certainty > NO_OVERLAP)
             is_clear = pays and rung.certainty >= bars.certainty and rung.separations.min() >= bars.separation
             if is_clear and rung.sizes.min() >= least_size:
                 chain, last_gain = [*chain, rung], gain
@@ -56,7 +53,25 @@ def accepted(ladder: list[Rung], alternatives: list[Rung], most_k: int, least_si
 
 def elbow(ladder: list[Rung], ks: list[int], least_size: float) -> Rung:
     """For when no rung is clearly separated: the one after which the gain drops most."""
-    gains = np.diff([rung.log_likelihood for rung in ladder]) / charge(ladder)
+    gains = _gains(ladder)
     drops = np.nan_to_num(np.append(0, gains / np.maximum(np.append(gains[1:], 0), 1)), nan=-np.inf)
     places = [place for place, rung in enumerate(ladder) if rung.k in ks]
     return ladder[max(places, key=lambda place: (ladder[place].sizes.min() >= least_size, drops[place]))]
+
+
+def cliff(ladder: list[Rung], ks: list[int], least_size: float, bars: Bars) -> Rung | None:
+    """The finest rung that pays well and leaves nothing more to gain. Its clusters are real, even if they overlap.
+
+    Those that overlap must differ in a category, because a few Gaussians can fit any flat or skewed cloud as fully.
+    """
+    gains = _gains(ladder)
+    for place in range(len(gains) - 1, 0, -1):
+        rung, gain, left = ladder[place], gains[place - 1], gains[place : place + 2].max()
+        if rung.k in ks and gain >= max(bars.gain, CLIFF * left) and left < NOTHING and rung.sizes.min() >= least_size:
+            differ = (rung.separations >= STRONG) | (rung.apart.by_category >= ONE_CATEGORY)
+            return rung if differ.all() else None
+    return None
+
+
+def _gains(ladder: list[Rung]) -> Floats:
+    return np.diff([rung.log_likelihood for rung in ladder]) / charge(ladder)

@@ -1,0 +1,69 @@
+"""How far apart clusters lie."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rowkin.arrays import Floats, Ints
+from rowkin.features.batch import Features
+from rowkin.models.mixture import Family
+
+MOST_FULL, MOST_SHARED = 12, 40
+"""Numbers, past which that covariance costs too much to try."""
+ONE_CATEGORY = 1.8
+"""The most that one category adds: half the bar. Any cloud can be cut cleanly along a category."""
+
+
+def covariances(features: Features) -> list[str]:
+    encoder = features.encoder
+    count = len(encoder.numbers) if (encoder.number_weights == 1).all() else 0
+    common = "shared" if 1 < count <= MOST_SHARED else "shared_diagonal"
+    return ["diagonal", *[common] * bool(encoder.numbers), *["full"] * (1 < count <= MOST_FULL)]
+
+
+class Separations(NamedTuple):
+    """Each is (k, k)."""
+
+    overall: Floats
+    by_category: Floats
+    """In the one category that tells the two apart best."""
+
+
+def separations(features: Features, memberships: Floats) -> Separations:
+    """How many standard deviations apart each two clusters lie along the line that best tells them apart.
+
+    The halves of one Gaussian are 2.65 apart, and those of a uniform 3.46, in any number of dimensions.
+    """
+    family = features.shared("linear family", lambda: Family.of(features, covariances(features)[:2][-1]))
+    labels, k = memberships.argmax(axis=0), len(memberships)
+    totals = family.totals(features, memberships * features.weights, None)
+    clusters = family.clusters(totals, np.array([0, k]))
+    scores = family.log_densities(features, clusters)
+    log_shares = clusters.coefficients[:, totals.shape[1] - features.encoder.item_count :]
+    means, variances = np.zeros((3, k, k)), np.ones((3, k, k))
+    for cluster in np.unique(labels):
+        inside = np.flatnonzero(labels == cluster)
+        whole = scores[cluster, inside] - scores[:, inside]
+        leading = _leading_category(features, inside, log_shares, cluster)
+        margins, shares = (
+            np.stack([whole, leading, whole - leading]),
+            features.weights[inside] / features.weights[inside].sum(),
+        )
+        means[:, cluster] = margins @ shares
+        variances[:, cluster] = (margins - means[:, cluster, :, None]) ** 2 @ shares
+    whole, leading, rest = (means + means.mT) / np.sqrt((variances + variances.mT) / 2 + 1e-12)
+    apart = np.where(leading > ONE_CATEGORY, np.minimum(whole, np.hypot(rest.clip(0), ONE_CATEGORY)), whole)
+    np.fill_diagonal(apart, np.inf)
+    return Separations(apart, leading)
+
+
+def _leading_category(features: Features, rows: Ints, log_shares: Floats, cluster: int) -> Floats:
+    """(clusters, rows): what the category that best tells each cluster from this one adds to the rows' margins."""
+    encoder, clusters = features.encoder, np.arange(len(log_shares))[:, None]
+    if not encoder.coded:
+        return np.zeros((len(log_shares), len(rows)))
+    odds = log_shares[cluster] - log_shares
+    divergences = encoder.by_column((np.exp(log_shares[cluster]) - np.exp(log_shares)) * odds)
+    columns = divergences[:, : len(encoder.coded)].argmax(axis=1)
+    codes = features.codes[rows[:, None], columns].T
+    return np.where(codes < 0, 0, odds[clusters, encoder.first_items[columns, None] + codes.clip(0)])
