@@ -21,7 +21,7 @@ from sklearn.preprocessing import scale
 from benchmarks.awkward import GROUPS, awkward
 from benchmarks.formats import READERS, saved
 from benchmarks.harness import quick_seconds
-from rowkin.estimator import Clusterer, score
+from rowkin.estimator import Clusterer, agreement, score
 
 QUADRATIC_ROWS = 30_000
 INTERNAL = {
@@ -81,7 +81,7 @@ def indices(table, truth):
                 lambda peer=peer: peer(scale(points), labels),
             )
     for name, peer in EXTERNAL.items():
-        yield name, "scikit-learn", partial(score, name, table, labels, truth=truth), partial(peer, truth, labels)
+        yield name, "scikit-learn", partial(agreement, labels, truth, name), partial(peer, truth, labels)
 
 
 def files(stack, table, folder):

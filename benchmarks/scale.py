@@ -10,7 +10,12 @@ from benchmarks.harness import duration, heading, job, machine, peak_megabytes, 
 from benchmarks.peers import CENTROID_INDICES
 from tests.servers import Postgres
 
-PAPER = {"algorithms": [{"name": "kmeans"}], "indices": CENTROID_INDICES, "select_by": "bd_silhouette"}
+PAPER = {
+    "algorithms": [{"name": "kmeans"}],
+    "indices": CENTROID_INDICES,
+    "select_by": "bd_dunn",
+    "features": {"scale": "none"},
+}
 TABLES = {
     "numeric": {"generator": "big_blobs", "k": 11},
     "categorical": {"generator": "mixed_blobs", "k": 5, "numbers": 0, "categories": 20},

@@ -162,9 +162,9 @@ INTRODUCTION = """# Timings
 
 The output of `python -m benchmarks.wide {seed}`, on {machine}. [Benchmarks](benchmarks.md) has the targets.
 
-The tables have 16 columns and six groups of unequal size, unless their heading says otherwise; the one with duplicates has
-200 distinct rows. Work that takes under a second is a warm median, and the rest is run once. Algorithms are given the true
-k, and large tables are [sampled](methods.md#algorithms) as by default. Rows without "HTTP" are library calls."""
+Tables have 16 columns and six groups of unequal size, unless their heading says otherwise; the one with duplicates has
+200 distinct rows. Work that takes under a second is a warm median, and the rest is run once. Algorithms get the true k,
+and large tables are [sampled](methods.md#algorithms) as by default. Rows without "HTTP" are library calls."""
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")

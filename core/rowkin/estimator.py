@@ -8,8 +8,15 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from rowkin.arrays import Ints
+from rowkin.contingency import Contingency
+from rowkin.errors import InvalidInput, TooLarge, unknown
+from rowkin.features.cells import GAP, as_text
+from rowkin.indices import external
 from rowkin.pipeline import run
+from rowkin.results import DROPPED
 from rowkin.source import Source, as_table
+from rowkin.specs.checks import MAX_CLASSES
+from rowkin.specs.indices import INDICES
 from rowkin.specs.jobs import Cluster, Sweep, Validate
 
 _LABELS, _TRUTH = "(labels)", "(truth)"
@@ -42,9 +49,8 @@ class Clusterer(ClusterMixin, BaseEstimator):
             outcome = run(source, Cluster.model_validate(common | {"algorithm": algorithm, "k": self.k}))
         else:
             ks = {"k": {"min": self.k, "max": self.k}} if self.k else {}
-            outcome = run(
-                source, Sweep.model_validate(common | ks | {"algorithms": [algorithm] if self.algorithm else None})
-            )
+            algorithms = {"algorithms": [algorithm]} if self.algorithm else {}
+            outcome = run(source, Sweep.model_validate(common | ks | algorithms))
         self.result_, self.clustering_ = outcome.result, outcome.best
         self.labels_ = outcome.best.labels.astype(int) if outcome.best else np.zeros(source.rows, int)
         return self
@@ -71,3 +77,29 @@ def scores(
 def score(index: str, data: Any, labels: Any, **spec: Any) -> float | None:
     """One index, such as `score("silhouette", frame, labels, distance="gower")`."""
     return scores(data, labels, [index], **spec)[index]
+
+
+def agreement(labels: Any, truth: Any, index: str = "ari") -> float:
+    """One index of two labellings alone, with no table. Rows that lack either label are left out."""
+    known = [name for name, one in INDICES.items() if one.family == "external"]
+    if index not in known:
+        raise unknown("index of agreement", index, known)
+    found, classes = _codes(labels), _codes(truth)
+    if len(found) != len(classes):
+        raise InvalidInput(f"There are {len(found):,} labels and {len(classes):,} classes. Give one of each for a row.")
+    if not len(found) or not (table := Contingency.of(found, classes, np.ones(len(found)))).counts.size:
+        raise InvalidInput("No row has both a label and a class.")
+    return float(getattr(external, index)(table))
+
+
+def _codes(labels: Any) -> Ints:
+    if (
+        isinstance(labels, np.ndarray)
+        and labels.dtype.kind in "iu"
+        and 0 <= labels.min(initial=0) <= labels.max(initial=0) < 1000
+    ):
+        return labels
+    values, positions = as_text(as_table({_LABELS: labels})[_LABELS].combine_chunks())
+    if len(values) > MAX_CLASSES:
+        raise TooLarge(f"There are more than {MAX_CLASSES:,} different labels.")
+    return np.where(positions == GAP, DROPPED, positions)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from rowkin.arrays import Floats
+from rowkin.contingency import Contingency
 from rowkin.indices import Undefined, Value
 from rowkin.results import Score
 from rowkin.specs.indices import INDICES, Sledge
@@ -65,11 +66,18 @@ def score(statistics: Statistics, requests: Sequence[Request]) -> Scorecard:
 
 
 def _evaluate(statistics: Statistics, request: Request) -> Value:
-    name = name_of(request)
-    function = getattr(importlib.import_module(f"rowkin.indices.{INDICES[name].family}"), name)
+    index = INDICES[name_of(request)]
+    function = getattr(importlib.import_module(f"rowkin.indices.{index.family}"), index.name)
+    subject = _against_truth(statistics) if index.family == "external" else statistics
     with np.errstate(divide="ignore", invalid="ignore"):
-        answer = function(statistics) if isinstance(request, str) else function(statistics, request)
+        answer = function(subject) if isinstance(request, str) else function(subject, request)
     value = answer if isinstance(answer, Value) else Value(answer)
     if not math.isfinite(value.value):
         raise Undefined("It has no finite value for this partition.")
     return value
+
+
+def _against_truth(statistics: Statistics) -> Contingency:
+    if statistics.against_truth is None or not statistics.against_truth.counts.size:
+        raise Undefined("No row has both a cluster and a value of `truth`.")
+    return statistics.against_truth

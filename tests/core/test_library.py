@@ -9,13 +9,14 @@ import polars as pl
 import pytest
 from PIL import Image
 from scipy.spatial.distance import pdist, squareform
+from sklearn import metrics
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from rowkin.errors import InvalidInput
-from rowkin.estimator import Clusterer, score, scores
+from rowkin.estimator import Clusterer, agreement, score, scores
 from rowkin.exploration import ivat
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Explore
@@ -131,3 +132,16 @@ def test_without_the_extra_the_refusal_gives_the_command(monkeypatch):
     monkeypatch.setattr("rowkin.specs.algorithm.find_spec", lambda _: None)
     with pytest.raises(InvalidInput, match=r'pip install "\.\[embeddings\]"'):
         cluster(blobs()[0], {"name": "kmeans", "reduce": "umap"}, 3)
+
+
+@pytest.mark.parametrize(
+    "labels", [np.arange(60) % 4, np.arange(60) % 5 - 1, list("abc" * 20), pd.Series([0.5, 2] * 30)]
+)
+def test_agreement_needs_no_table(labels):
+    truth = np.random.default_rng(0).integers(3, size=60)
+    codes = pd.factorize(np.asarray(labels))[0]
+    assert agreement(labels, truth) == pytest.approx(metrics.adjusted_rand_score(truth, codes))
+    assert agreement(labels, truth, "ami") == pytest.approx(metrics.adjusted_mutual_info_score(truth, codes))
+    assert agreement([*labels, None], [*truth, 1]) == pytest.approx(agreement(labels, truth))
+    with pytest.raises(InvalidInput, match="one of each"):
+        agreement(labels, truth[1:])

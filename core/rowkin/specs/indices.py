@@ -46,7 +46,7 @@ class Sledge(Spec):
 @dataclass(frozen=True)
 class Index:
     name: str
-    family: Literal["pairwise", "centroid", "categorical", "membership", "agreement"]
+    family: Literal["pairwise", "centroid", "categorical", "membership", "agreement", "external"]
     direction: Literal["higher", "lower"]
     rule: Rule
     measures: str
@@ -131,18 +131,18 @@ INDICES = {index.name: index for index in [
     Index("icl", "membership", "lower", Rule.MIN,
           "`bic` plus twice the entropy of the memberships.",
           "It merges real groups that overlap.", "Biernacki, Celeux and Govaert 2000", needs="likelihood"),
-    Index("ari", "agreement", "higher", Rule.NEVER,
+    Index("ari", "external", "higher", Rule.NEVER,
           "Agreement with `truth` on pairs of rows: 0 by chance, 1 at best.",
           _CLASSES, "Hubert and Arabie 1985", needs="truth"),
-    Index("nmi", "agreement", "higher", Rule.NEVER,
+    Index("nmi", "external", "higher", Rule.NEVER,
           "Information shared with `truth`, over the mean of the two entropies.",
           "It rises with k by chance alone.", "Strehl and Ghosh 2002", needs="truth"),
-    Index("ami", "agreement", "higher", Rule.NEVER,
+    Index("ami", "external", "higher", Rule.NEVER,
           "`nmi` corrected for chance.", _CLASSES, "Vinh, Epps and Bailey 2010", needs="truth"),
-    Index("purity", "agreement", "higher", Rule.NEVER,
+    Index("purity", "external", "higher", Rule.NEVER,
           "The share of rows in their cluster's commonest class.",
           "It is 1 when every row is alone.", "Zhao and Karypis 2001", needs="truth"),
-    Index("variation_of_information", "agreement", "lower", Rule.NEVER,
+    Index("variation_of_information", "external", "lower", Rule.NEVER,
           "The information, in nats, that the partition and `truth` do not share.",
           "Its range grows with k.", "Meilă 2007", needs="truth"),
 ]}
