@@ -41,15 +41,9 @@ def settings():
         if name.endswith("bytes"):
             power = (field.default.bit_length() - 1) // 10
             return f"{field.default >> 10 * power} {' KMG'[power]}iB"
-        return (
-            "`~/.local/share/rowkin`"
-            if name == "data_dir"
-            else ""
-            if field.default is None
-            else f"{field.default:,}"
-            if name != "log_level"
-            else field.default
-        )
+        if name == "data_dir":
+            return "`~/.local/share/rowkin`"
+        return f"{field.default:,}" if isinstance(field.default, int | float) else field.default or ""
 
     ordered = sorted(Settings.model_fields.items(), key=lambda entry: entry[0].startswith("max_"))
     return table(

@@ -31,7 +31,7 @@ def explore(spec: Explore, context: Context) -> Exploration:
         raise InvalidInput("The features have fewer than 3 distinct rows, so there is nothing to explore.")
     mapped = table.pool.thinned(MAP_ROWS)
     if spec.embedding == "famd":
-        coordinates = np.pad(famd.coordinates(mapped.features), ((0, 0), (0, 1)))[:, :2]
+        coordinates = famd.plane(mapped.features)
     else:
         coordinates = embed(spec.embedding, table, mapped.features, 2, spec.seed)
     shown, copies = context.sample.unmerged(IVAT_ROWS)

@@ -1,6 +1,6 @@
 """What is kept of a clustering for later use: its model, its hierarchy, and a sample of its rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -69,8 +69,10 @@ class Fitted(Stored):
         )
 
     def place_all(self, source: Source) -> Iterator[Placed]:
-        _ = self._reaches
-        return parallel.stream(self.place, source.batches([source.column(name).name for name in self.encoder.names]))
+        return parallel.stream(self.place, self.batches_of(source))
+
+    def batches_of(self, source: Source) -> Iterable[pa.RecordBatch]:
+        return source.batches([source.column(name).name for name in self.encoder.names])
 
     def assign(self, batch: pa.RecordBatch) -> list[Assignment]:
         placed = self.place(batch)

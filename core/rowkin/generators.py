@@ -20,10 +20,8 @@ def generate(spec: Generate) -> Iterable[pa.RecordBatch]:
         case "mixed_blobs":
             table = mixed_blobs(spec.rows, spec.k, numbers, categories, spec.levels, **deviation, seed=spec.seed)
         case "catbird":
-            sizes, relevant = (
-                catbird_sizes(spec.k, spec.balanced, spec.rows),
-                spec.relevant or max(1, 2 * categories // 3),
-            )
+            sizes = catbird_sizes(spec.k, spec.balanced, spec.rows)
+            relevant = spec.relevant or max(1, 2 * categories // 3)
             table = catbird(sizes, categories, relevant, spec.lam, spec.eps, spec.seed)
         case "baskets":
             table = baskets(spec.rows, spec.k, spec.items, noise=spec.eps, seed=spec.seed)

@@ -19,7 +19,8 @@ from rowkin.host import Host
 from rowkin.outcome import Outcome
 from rowkin.partition import Partition
 from rowkin.results import FeatureUse, Result, Skipped
-from rowkin.reuse import Earlier, aligned
+from rowkin.reuse import Earlier
+from rowkin.reuse.align import aligned
 from rowkin.scoring import Request, applicable, name_of, score
 from rowkin.selection.guide import Guide, guided_sweep
 from rowkin.selection.recommend import recommend
@@ -82,11 +83,8 @@ def _partitions(
 ) -> tuple[list[Partition], list[Skipped], Guide | None]:
     if isinstance(spec, Validate):
         return [given_partition(context.table, source, name) for name in spec.labels], [], None
-    if isinstance(spec, Cluster):
-        algorithms, ks = [spec.algorithm], [spec.k] if spec.k else []
-    else:
-        most = spec.k.max if "max" in spec.k.model_fields_set else min(spec.k.max, len(context.table.pool))
-        algorithms, ks = spec.algorithms or [], list(range(spec.k.min, max(most, spec.k.min) + 1))
+    algorithms = [spec.algorithm] if isinstance(spec, Cluster) else spec.algorithms or []
+    ks = _ks(spec, distinct_rows=len(context.table.pool))
 
     def fit(algorithm: Any) -> tuple[list[Attempt], Guide | None]:
         if algorithm is None and isinstance(spec, Sweep):
@@ -94,14 +92,13 @@ def _partitions(
         return [attempt(algorithm, context, ks)], None
 
     needs_guide = isinstance(spec, Sweep) and (spec.select_by == "auto" or not algorithms)
-    pieces = [*algorithms, *[None] * needs_guide]
+    pieces = [*algorithms, None] if needs_guide else [*algorithms]  # None stands for the guide's mixtures.
     # A small table is labelled after each algorithm, for the previews; a large one once, for all of them.
     rounds = [pieces] if len(context.table) * len(source.columns) > host.shard_cells else [[piece] for piece in pieces]
     partitions, skipped, guide = list[Partition](), list[Skipped](), None
     for done, some in enumerate(rounds):
-        host.progress(
-            0.1 + 0.55 * done / len(rounds), f"fitting {', '.join(one.name if one else 'mixtures' for one in some)}"
-        )
+        names = ", ".join(one.name if one else "mixtures" for one in some)
+        host.progress(0.1 + 0.55 * done / len(rounds), f"fitting {names}")
         answers = host.spread(fit, some)
         found, missed = label_all(context, [one for attempts, _ in answers for one in attempts])
         partitions, skipped, guide = partitions + found, skipped + missed, answers[-1][1]
@@ -110,6 +107,14 @@ def _partitions(
     if isinstance(spec, Cluster) and not partitions:
         raise InvalidInput(f"{spec.algorithm.name} found no clustering. {skipped[0].reason}")
     return partitions, skipped, guide
+
+
+def _ks(spec: Sweep | Cluster, distinct_rows: int) -> list[int]:
+    """The default range stops where the table does. One that was asked for is kept, so that its misses are listed."""
+    if isinstance(spec, Cluster):
+        return [spec.k] if spec.k else []
+    most = spec.k.max if "max" in spec.k.model_fields_set else min(spec.k.max, distinct_rows)
+    return list(range(spec.k.min, max(most, spec.k.min) + 1))
 
 
 def _requests(spec: ScoredJob, shared: SharedStatistics) -> list[Request]:

@@ -12,6 +12,7 @@ from sklearn.mixture import GaussianMixture
 from rowkin.distances.neighbours import nearest
 from rowkin.distances.space import Metric
 from rowkin.generators import big_blobs, mixed_blobs
+from rowkin.models import marginal
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Cluster
 from tests.core.plain_indices import euclidean_view, gower
@@ -130,3 +131,25 @@ def test_big_blobs_sit_on_distinct_corners():
         [a, b] for a in (0.25, 0.75) for b in (0.25, 0.75)
     ]
     assert frame.groupby("truth").std().to_numpy() == pytest.approx(0.05, abs=0.005)
+
+
+@pytest.mark.parametrize(("k", "count"), [(1, 1), (3, 4), (11, 7)])
+def test_gaps_under_correlated_gaussians_match_the_textbook(k, count):
+    random = np.random.default_rng(k)
+    means, roots = random.normal(size=(k, count)), random.normal(size=(k, count, 2 * count))
+    covariances, memberships = roots @ roots.mT, random.random((k, 20))
+    rows = np.where(random.random((20, count)) < 0.4, np.nan, random.normal(size=(20, count)))
+    densities, totals = np.zeros((k, 20)), np.zeros((k, (count + 1) * (count + 2) // 2))
+    for c, (mean, covariance) in enumerate(zip(means, covariances, strict=True)):
+        for place, row in enumerate(rows):
+            seen = ~np.isnan(row)
+            slopes = covariance[:, seen] @ np.linalg.inv(covariance[np.ix_(seen, seen)])
+            filled, doubt = mean + slopes @ (row - mean)[seen], covariance - slopes @ covariance[seen]
+            products = (np.outer(filled, filled) + doubt)[np.triu_indices(count)]
+            totals[c] += memberships[c, place] * np.concatenate([[1], filled, products])
+            if seen.any():
+                densities[c, place] = multivariate_normal.logpdf(row[seen], mean[seen], covariance[np.ix_(seen, seen)])
+    precisions = np.linalg.inv(covariances)
+    constants = np.array([multivariate_normal.logpdf(np.zeros(count), cov=one) for one in covariances])
+    assert marginal.log_densities(rows, means, precisions, constants) == pytest.approx(densities, abs=1e-9)
+    assert marginal.expected_totals(rows, means, precisions, memberships) == pytest.approx(totals)

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import adjusted_rand_score
 
-from rowkin.generators import baskets, big_blobs, catbird
+from rowkin.generators import baskets, big_blobs, catbird, mixed_blobs
 from rowkin.host import Host
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Cluster, Sweep
@@ -146,3 +146,8 @@ def test_invalid_parameters_are_explained(given, cause):
 def test_cnak_finds_k():
     frame = next(big_blobs(1000, 5)).to_pandas()
     assert values(cluster(frame, "cnak", truth="truth", indices=["ari"])) == {"ari": 1}
+
+
+def test_qrock_finds_a_theta_where_few_pairs_are_neighbours():
+    table = mixed_blobs(5000, 6, 0, 16, 4, 0.13, seed=1)
+    assert cluster(table, "qrock", 6, truth="truth", indices=["ari"]).candidate.scores["ari"].value > 0.8

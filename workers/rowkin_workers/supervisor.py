@@ -40,11 +40,8 @@ class Supervisor:
         is_spread = False
         try:
             with self.store.database.writing() as connection:
-                claim = (
-                    None
-                    if self.stopping.is_set()
-                    else tasks.claim(connection, task_id, self.store.settings.lease_seconds)
-                )
+                lease = self.store.settings.lease_seconds
+                claim = None if self.stopping.is_set() else tasks.claim(connection, task_id, lease)
                 order = _order_or_fail(connection, claim) if claim else None
             if claim and order:
                 logs.ids.set({"job_id": claim.job.id, "task_id": task_id})
@@ -171,10 +168,8 @@ def _order_or_fail(connection: Connection, claim: Claim) -> Order | None:
     job, earlier = claim.job, None
     try:
         if clustering_id := earlier_id(parse_request(job.spec)):
-            row, clusters = (
-                clusterings.locate(connection, job.workspace, clustering_id),
-                clusterings.summary(connection, clustering_id),
-            )
+            row = clusterings.locate(connection, job.workspace, clustering_id)
+            clusters = clusterings.summary(connection, clustering_id)
             sizes = {one.cluster: one.size for one in clusters} | {-1: row.outliers}
             earlier = EarlierClustering(**row._mapping, names={one.cluster: one.name for one in clusters}, sizes=sizes)
     except Refusal as deleted:

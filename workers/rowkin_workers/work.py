@@ -11,6 +11,7 @@ from rowkin import pipeline, reuse
 from rowkin.generators import generate
 from rowkin.host import Host
 from rowkin.results import Result
+from rowkin.reuse.assign import assign
 from rowkin.selection.stability import stability
 from rowkin.stored import pack, unpack
 from rowkin_store import clusterings, datasets, uploads
@@ -48,7 +49,7 @@ def perform(current: Callable[[], Order], host: Host, blobs: Blobs, settings: Se
     source = order.datasets[request.dataset_id].source(blobs)
     if isinstance(request, AssignJob):
         assert earlier
-        outcome = reuse.assign(source, earlier, host)
+        outcome = assign(source, earlier, host)
     else:
         outcome = pipeline.run(source, request, host, earlier)
     if found := outcome.clusterings:

@@ -68,10 +68,8 @@ def assemble_dataset(
     service: Shared, workspace: Workspace, body: Assembly, idempotency_key: IdempotencyKey = None
 ) -> Dataset:
     """Join uploaded parts that have the same columns, in order. The parts stay, and can then be deleted."""
-    store, attempt = (
-        service.store,
-        Attempt(workspace, idempotency_key, hashlib.sha256(body.model_dump_json().encode()).hexdigest()),
-    )
+    store, fingerprint = service.store, hashlib.sha256(body.model_dump_json().encode()).hexdigest()
+    attempt = Attempt(workspace, idempotency_key, fingerprint)
     dataset_id = attempt.earlier(store.database) or uploads.assemble(store, attempt, body.name, body.parts)
     return get_dataset(service, workspace, dataset_id)
 

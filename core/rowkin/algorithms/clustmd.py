@@ -46,16 +46,18 @@ class LatentFamily(Family):
 def fit(spec: ClustMD, context: Context, ks: list[int]) -> Fits:
     def family(features: Features) -> Family:
         view = LatentFamily.view(features)
-        cuts = []
-        for j, category in enumerate(
-            view.encoder.categories[: len(features.encoder.numbers) - len(view.encoder.numbers)]
-        ):
-            counts = np.bincount(view.codes[:, j] + 1, view.weights, len(category.levels) + 1)[1:] + 0.5
-            cuts.append(np.concatenate([[-40], ndtri(np.cumsum(counts)[:-1] / counts.sum()), [40]]))
+        ordinals = sum(bool(number.levels) for number in features.encoder.numbers)  # The view has them first.
+        cuts = [_cuts(view, column) for column in range(ordinals)]
         plain = Family.of(view, "diagonal")
         return LatentFamily(**{field.name: getattr(plain, field.name) for field in fields(plain)}, cuts=cuts)
 
     return fit_family(context, ks, family, spec.starts, 2 * len(context.table.encoder.names))
+
+
+def _cuts(features: Features, column: int) -> Floats:
+    levels = len(features.encoder.categories[column].levels)
+    counts = np.bincount(features.codes[:, column] + 1, features.weights, levels + 1)[1:] + 0.5
+    return np.concatenate([[-40], ndtri(np.cumsum(counts)[:-1] / counts.sum()), [40]])
 
 
 def _latent_shares(observed: Floats, cuts: Floats) -> Floats:
@@ -66,8 +68,6 @@ def _latent_shares(observed: Floats, cuts: Floats) -> Floats:
         density, mass = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi), np.maximum(np.diff(ndtr(z)), 1e-12)
         first = (observed * -np.diff(density) / mass).sum(axis=1, keepdims=True)
         second = (observed * (1 - np.diff(z * density) / mass)).sum(axis=1, keepdims=True)
-        mean, deviation = (
-            mean + deviation * first,
-            np.maximum(deviation * np.sqrt(np.abs(second - first**2)), LEAST_DEVIATION),
-        )
+        mean = mean + deviation * first
+        deviation = np.maximum(deviation * np.sqrt(np.abs(second - first**2)), LEAST_DEVIATION)
     return np.maximum(np.diff(ndtr((cuts - mean) / deviation)), 1e-9)

@@ -72,15 +72,13 @@ def ranked(found: list[Traits], limit: int) -> list[list[Row]]:
 def cluster_name(descriptors: list[Row]) -> str:
     """The two or three descriptors that say most, such as `island = Biscoe, high body_mass_g`."""
     phrases: dict[str, str] = {}
-    for row in descriptors[:8]:
-        one = dict(zip(FIELDS, row, strict=True))
-        is_number = one["value"] is None
-        strength = abs(one["strength"]) if is_number else one["strength"]
-        if len(phrases) == 3 or strength < (max(0.1, 0.7 * abs(descriptors[0][3])) if phrases else 0.01):
+    least = 0.01
+    for column, value, unit, strength, *_ in descriptors[:8]:
+        if len(phrases) == 3 or (abs(strength) if value is None else strength) < least:
             break
-        words = ("early", "late") if one["unit"] else ("low", "high")
-        phrase = f"{words[one['strength'] > 0]} {one['column']}" if is_number else f"{one['column']} = {one['value']}"
-        phrases.setdefault(one["column"], phrase[:60])
+        least = least if phrases else max(0.1, 0.7 * abs(strength))
+        side = (("early", "late") if unit else ("low", "high"))[strength > 0]
+        phrases.setdefault(column, (f"{side} {column}" if value is None else f"{column} = {value}")[:60])
     return ", ".join(phrases.values()) or "near the average"
 
 
@@ -124,10 +122,8 @@ def _numbers(centroids: Centroids, scatter: Scatter, wanted: list[int]) -> Trait
         correlation = np.nan_to_num(apart * np.sqrt(present * (rows - present) / rows / total), posinf=0, neginf=0)
         effect = np.where(correlation**2 < 1 - 1e-12, apart / np.sqrt(total * (1 - correlation**2) / rows), np.nan)
         unit = (encoder.of_numbers("scale") / np.sqrt(encoder.number_weights))[wanted]
-        centre, digits = (
-            encoder.of_numbers("centre")[wanted],
-            10.0 ** (9 - np.floor(np.log10(encoder.of_numbers("spread")[wanted]))),
-        )
+        centre = encoder.of_numbers("centre")[wanted]
+        digits = 10.0 ** (9 - np.floor(np.log10(encoder.of_numbers("spread")[wanted])))
 
         def tidy(values: Floats) -> Floats:
             return np.rint(values * digits) / digits + 0.0

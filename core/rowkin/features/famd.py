@@ -64,6 +64,10 @@ class Famd(View):
         items = features.items.matrix(len(self.axes) - count)
         return features.scaled @ self.axes[:count] + items @ self.axes[count:] - self.origin
 
+    def plane(self, features: Features) -> Floats:
+        """The first two coordinates, for a map. The second is 0 where there is only one."""
+        return np.pad(self.coordinates(features), ((0, 0), (0, 1)))[:, :2]
+
     def apply(self, features: Features) -> Features:
         """The rows as numeric features."""
         return replace(Features.of_numbers(self.coordinates(features), features.weights), encoder=self.encoder)

@@ -105,12 +105,8 @@ class Settings:
         return {name: distance_matrix(lens.space(some))[:, : len(some)] for name, lens in self._lenses.items()}
 
     def _shape(self, name: str, density: float) -> _Shape:
-        lens, given, apart, weights = (
-            self._lenses[name],
-            self._networks[name],
-            self._judged[name],
-            self.features.weights,
-        )
+        lens, given, apart = self._lenses[name], self._networks[name], self._judged[name]
+        weights = self.features.weights
         radius, threshold = given.radius, given.threshold or 0
         if given.neighbours:
             return _Shape(Prenetwork(lens, threshold, neighbours=given.neighbours), given.neighbours)

@@ -75,11 +75,8 @@ def structure_for(context: Context, partition: Partition) -> tuple[str, str]:
 
 def _structure(climb: Climb, chosen: Rung, is_clear: bool) -> tuple[str, list[str]]:
     test = compare_with_null(climb.context.table.pool, chosen.k, climb.context.random())
-    apart, smallest, rows = (
-        float(chosen.separations.min()) if chosen.k > 1 else 0.0,
-        chosen.sizes.min(),
-        chosen.sizes.sum(),
-    )
+    apart = float(chosen.separations.min()) if chosen.k > 1 else 0.0
+    smallest, rows = chosen.sizes.min(), chosen.sizes.sum()
     is_too_rare_to_test = rows > test.rows and smallest / rows * test.rows < 20
     if not test.found and not (is_clear and apart >= UNMISTAKABLE and is_too_rare_to_test):
         return "none", [test.finding]

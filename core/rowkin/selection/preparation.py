@@ -77,7 +77,7 @@ def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Prepara
     """The view, and sentences on what it changes. `rescale` is off when the user chose a scale."""
     rows, total = context.table.pool.as_evidence(SURVEY_ROWS)[1], context.table.weights.sum()
     repeated, unrelated = screen(rows, context.random())
-    rows = rows.select([name for name in rows.encoder.names if name not in {*repeated, *unrelated}])
+    rows = rows.select(set(rows.encoder.names).difference(repeated, unrelated))
     binary = [
         number.name
         for number, column in zip(rows.encoder.numbers, rows.values.T, strict=True)
@@ -96,7 +96,7 @@ def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Prepara
         view = _guarded(view, context, least_size)
     skewed = [number.name for number, one in zip(numbers, warps, strict=True) if one]
     changes = [
-        ("left out copies of other columns", list(repeated)),
+        ("left out copies of other columns", repeated),
         ("left out columns that are related to no other and have a single peak", unrelated),
         ("evened out skewed columns", skewed),
         ("took the rarest levels as one", list(merged)),

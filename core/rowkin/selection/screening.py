@@ -1,10 +1,12 @@
 """Finds the columns that should not decide a clustering: copies of another, and those related to nothing."""
 
+from itertools import compress
+
 import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc
 
-from rowkin.arrays import Floats
+from rowkin.arrays import Floats, Mask
 from rowkin.features.batch import Features
 from rowkin.selection.marginals import unimodal
 
@@ -13,39 +15,43 @@ COPY = 0.998
 SIGNIFICANCE = 0.01
 
 
-def screen(rows: Features, random: np.random.Generator) -> tuple[dict[str, str], list[str]]:
-    """From unweighted rows: each copy with its original, and the unrelated columns."""
-    encoder, binned = rows.encoder, rows.binned
-    if len(encoder.names) < 2 or encoder.has_baskets or len(rows) < 30 or not (measured := _associations(binned)):
-        return {}, []
-    chi_squares, freedoms, levels = measured
-    is_copy = (
-        (chi_squares >= COPY * np.sqrt(np.outer(*[np.diag(chi_squares)] * 2)))
-        & (levels[:, None] == levels)
-        & (levels > 1)
-    )
-    count = len(encoder.numbers)
-    if count:
-        with np.errstate(invalid="ignore", divide="ignore"):
-            ranks = np.column_stack([np.searchsorted(np.sort(column), column) for column in rows.scaled.T])
-            correlations = np.nan_to_num(np.corrcoef(ranks.T, dtype=float).reshape(count, count))
-        is_copy[:count, :count] = np.abs(correlations) > COPY**0.25
-    # Few distinct values can agree because they mark the same clean groups. Such columns are evidence, not copies.
-    originals = [int(np.argmax(line[: j + 1])) if line[: j + 1].any() else j for j, line in enumerate(is_copy)]
-    kept = np.array([j == original for j, original in enumerate(originals)])
-    if 2 * np.bincount(originals).max() > len(originals) and (levels <= 12).all() and not count:
-        kept[:], originals = True, list(range(len(originals)))
-
+def screen(rows: Features, random: np.random.Generator) -> tuple[list[str], list[str]]:
+    """From unweighted rows: the copies of earlier columns, and the unrelated columns. Weighted ones are neither."""
+    encoder = rows.encoder
+    if len(encoder.names) < 2 or encoder.has_baskets or len(rows) < 30 or not (measured := _associations(rows.binned)):
+        return [], []
+    (chi_squares, freedoms, levels), correlations, count = measured, _rank_correlations(rows), len(encoder.numbers)
+    is_original = _originals(chi_squares, levels, correlations)
     chances = chdtrc(np.maximum(freedoms, 1), chi_squares)
-    if count:
-        chances[:count, :count] = np.minimum(chances[:count, :count], chdtrc(1, len(rows) * correlations**2))
+    chances[:count, :count] = np.minimum(chances[:count, :count], chdtrc(1, len(rows) * correlations**2))
     np.fill_diagonal(chances, 1)
-    related = chances[:, kept].min(axis=1) < SIGNIFICANCE / kept.sum()
-    related[:count] = [related[j] or unimodal(rows.values[:, j], random).has_valley for j in range(count)]
-    names, is_plain = encoder.names, np.concatenate([encoder.number_weights, encoder.category_weights]) == 1
-    copies = {names[j]: names[original] for j, original in enumerate(originals) if not kept[j] and is_plain[j]}
-    unrelated = np.flatnonzero(kept & ~related & is_plain & (kept & related).any())
-    return copies, [names[j] for j in unrelated]
+    is_telling = chances[:, is_original].min(axis=1) < SIGNIFICANCE / is_original.sum()
+    is_telling[:count] = [is_telling[j] or unimodal(rows.values[:, j], random).has_valley for j in range(count)]
+    is_plain = np.concatenate([encoder.number_weights, encoder.category_weights]) == 1
+    is_unrelated = is_original & ~is_telling & (is_original & is_telling).any()
+    return [*compress(encoder.names, ~is_original & is_plain)], [*compress(encoder.names, is_unrelated & is_plain)]
+
+
+def _originals(chi_squares: Floats, levels: Floats, correlations: Floats) -> Mask:
+    """The columns that copy no earlier one."""
+    own, count = np.diag(chi_squares), len(correlations)
+    is_copy = (chi_squares >= COPY * np.sqrt(np.outer(own, own))) & (levels[:, None] == levels) & (levels > 1)
+    is_copy[:count, :count] = np.abs(correlations) > COPY**0.25
+    firsts = (is_copy | np.eye(len(own), dtype=bool)).argmax(axis=1)
+    # Few distinct values can agree because they mark the same clean groups. Such columns are evidence, not copies.
+    mark_groups = 2 * np.bincount(firsts).max() > len(firsts) and (levels <= 12).all() and not count
+    return (firsts == np.arange(len(firsts))) | mark_groups
+
+
+def _rank_correlations(rows: Features) -> Floats:
+    if not (count := len(rows.encoder.numbers)):
+        return np.empty((0, 0))
+    ranks = np.empty((count, len(rows)))
+    for j, column in enumerate(rows.scaled.T):
+        _, places, repeats = np.unique(column, return_inverse=True, return_counts=True)
+        ranks[j] = (np.cumsum(repeats) - repeats)[places]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.nan_to_num(np.corrcoef(ranks).reshape(count, count))
 
 
 def _associations(binned: Features) -> tuple[Floats, Floats, Floats] | None:

@@ -45,10 +45,8 @@ def separations(features: Features, memberships: Floats) -> Separations:
         inside = np.flatnonzero(labels == cluster)
         whole = scores[cluster, inside] - scores[:, inside]
         leading = _leading_category(features, inside, log_shares, cluster)
-        margins, shares = (
-            np.stack([whole, leading, whole - leading]),
-            features.weights[inside] / features.weights[inside].sum(),
-        )
+        margins = np.stack([whole, leading, whole - leading])
+        shares = features.weights[inside] / features.weights[inside].sum()
         means[:, cluster] = margins @ shares
         variances[:, cluster] = (margins - means[:, cluster, :, None]) ** 2 @ shares
     whole, leading, rest = (means + means.mT) / np.sqrt((variances + variances.mT) / 2 + 1e-12)

@@ -141,12 +141,13 @@ class Generate(Spec):
     @property
     def shape(self) -> tuple[int, int]:
         """The numeric and the categorical columns."""
-        usual = {"catbird": (0, 30), "mixed_blobs": (5, 5), "big_blobs": (20, 0), "baskets": (0, 0)}[self.generator]
-        given = (self.numbers, self.categories)
-        numbers, categories = (
-            default if one is None or not default else one for one, default in zip(given, usual, strict=True)
-        )
-        return numbers, categories
+        if self.generator == "baskets":
+            return 0, 0
+        if self.generator == "catbird":
+            return 0, 30 if self.categories is None else self.categories
+        if self.generator == "big_blobs":
+            return 20 if self.numbers is None else self.numbers, 0
+        return 5 if self.numbers is None else self.numbers, 5 if self.categories is None else self.categories
 
     @model_validator(mode="after")
     def _can_be_made(self) -> Self:

@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 
 from rowkin.errors import InvalidInput
 from rowkin_store.reading.cells import Cells
-from rowkin_store.reading.delimited import DELIMITERS, END_BYTES, given_delimiter, records
 from rowkin_store.reading.options import ReadOptions
 from rowkin_store.reading.readings import GAPS
 from rowkin_store.reading.rules import without_gaps
+from rowkin_store.reading.text import DELIMITERS, END_BYTES, given_delimiter, records
 
 
 def open_baskets(path: Path, options: ReadOptions, notes: list[str]) -> Cells:

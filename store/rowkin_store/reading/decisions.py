@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rowkin.errors import InvalidInput
 from rowkin.features.cells import fold
@@ -68,32 +68,44 @@ def _decide(name: str, column: Evidence, habits: set[Reading], cells: Cells, opt
             decision.notes.append(f"Read {name!r} as text, because {column.code} would change as a number.")
         return decision
     reading = next((reading for reading in fitting if reading in habits), fitting[0])
-    decision = Decision(Rule(reading=reading, gaps=options.missing), gaps_read=column.gaps_seen)
     if column.trials[reading].misses:
         return _with_strays(name, column, reading, options)
+    decision = Decision(Rule(reading=reading, gaps=options.missing), gaps_read=column.gaps_seen)
+    doubt = column.ambiguous if len(fitting) > 1 and reading not in habits else None
     if reading in TIME_READINGS:
-        if len(fitting) > 1 and column.ambiguous and reading not in habits:
-            decision = _text(name, column, options)
-            decision.notes = [f"Kept {name!r} as text: {column.ambiguous[0]} is two dates. Set `dates` to use it."]
-            decision.is_dates = True
-        return decision
-    if len(fitting) > 1 and column.ambiguous and reading not in habits:
-        cell, row = column.ambiguous
-        if cells.delimiter == ";" or ("," in cell and cells.delimiter not in (",", None)):
-            doubt = f"On {{place}}, {cell!r} in column {name!r} may have a decimal mark or a thousands separator."
-            decision.refusal = f"{doubt} Set `decimal` to `.` or `,`.", row
-        elif "," in cell:
-            decision.notes.append(f"Read the comma in {cell!r}, column {name!r}, as a thousands separator.")
+        return (
+            _dates_as_text(name, column, options, f"{doubt[0]} is two dates. Set `dates` to use it")
+            if doubt
+            else decision
+        )
+    if doubt:
+        _doubt_the_mark(decision, name, *doubt, cells.delimiter)
     elif options.decimal and reading not in habits:
         cell, row = next(iter(column.trials[next(iter(habits & set(NUMBER_READINGS)))].strays.items()), ("", 0))
         decision.refusal = f"On {{place}}, {cell!r} in column {name!r} does not fit `decimal={options.decimal}`.", row
-    signs = sorted(+column.signs)
+    _check_units(decision, name, sorted(+column.signs))
+    return decision
+
+
+def _dates_as_text(name: str, column: Evidence, options: ReadOptions, why: str) -> Decision:
+    return replace(_text(name, column, options), notes=[f"Kept {name!r} as text: {why}."], is_dates=True)
+
+
+def _doubt_the_mark(decision: Decision, name: str, cell: str, row: int, delimiter: str | None) -> None:
+    """A file with semicolons, or with commas in its numbers only, may come from where the comma is the decimal mark."""
+    if delimiter == ";" or ("," in cell and delimiter not in (",", None)):
+        doubt = f"On {{place}}, {cell!r} in column {name!r} may have a decimal mark or a thousands separator."
+        decision.refusal = f"{doubt} Set `decimal` to `.` or `,`.", row
+    elif "," in cell:
+        decision.notes.append(f"Read the comma in {cell!r}, column {name!r}, as a thousands separator.")
+
+
+def _check_units(decision: Decision, name: str, signs: list[str]) -> None:
     if len(set(signs) - {""}) > 1 or signs == ["", "%"]:
         listed = " and ".join(sign or "bare numbers" for sign in signs)
         decision.refusal = f"From {{place}} on, column {name!r} mixes {listed}. Use one unit, or set `text={name}`.", 0
     elif any(signs):
         decision.notes.append(f"Read {name!r} as numbers, without the {signs[-1]}.")
-    return decision
 
 
 def _with_strays(name: str, column: Evidence, reading: Reading, options: ReadOptions) -> Decision:
@@ -101,8 +113,7 @@ def _with_strays(name: str, column: Evidence, reading: Reading, options: ReadOpt
     decision, trial = _text(name, column, options), column.trials[reading]
     cell, row = next(iter(trial.strays.items()))
     if reading in TIME_READINGS:
-        decision.notes, decision.is_dates = [f"Kept {name!r} as text: {cell[:60]!r} is not a date."], True
-        return decision
+        return _dates_as_text(name, column, options, f"{cell[:60]!r} is not a date")
     readable = len(column.values.keys() - trial.strays.keys() - column.gaps)
     is_rare = trial.misses <= max(1, column.present / 50)
     is_measure = (
@@ -122,9 +133,8 @@ def _with_strays(name: str, column: Evidence, reading: Reading, options: ReadOpt
 def _text(name: str, column: Evidence, options: ReadOptions) -> Decision:
     gaps = (GAPS if column.source == "text" else set()) | set(options.missing)
     notes, others = [], column.values.keys() - gaps
-    is_place = 2 * sum(len(value) == 2 and value.isalpha() and value.isupper() for value in others - {"NO"}) > len(
-        others
-    )
+    countries = sum(len(value) == 2 and value.isalpha() and value.isupper() for value in others - {"NO"})
+    is_place = 2 * countries > len(others)
     if "NA" in column.values and "NA" not in options.missing and (is_place or others & _REGIONS):
         gaps -= {"NA"}
         notes.append(f"Kept NA in {name!r} as a value, because it stands among codes. Set `missing=NA` if it is a gap.")

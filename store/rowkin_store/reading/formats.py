@@ -9,10 +9,11 @@ from rowkin.errors import InvalidInput, TooLarge
 from rowkin_store.reading.baskets import group_pairs, open_baskets
 from rowkin_store.reading.cells import Cells
 from rowkin_store.reading.columnar import open_arrow, open_parquet
-from rowkin_store.reading.delimited import as_utf8, open_delimited
+from rowkin_store.reading.delimited import open_delimited
 from rowkin_store.reading.options import ReadLimits, ReadOptions
 from rowkin_store.reading.records import open_records
 from rowkin_store.reading.regular_records import open_regular_records
+from rowkin_store.reading.text import as_utf8
 from rowkin_store.reading.workbook import open_workbook
 
 _SIGNATURES = {
