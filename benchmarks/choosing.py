@@ -44,8 +44,9 @@ def left_out_ari():
     def under_each(entry):
         *_, frame, kinds = entry
         truth, ks = pd.factorize(frame.pop("truth"))[0], list(range(2, 16))
-        climb = Climb.of(Sweep(), Context(read(frame, kinds=kinds), Metric("euclidean"), 0, 2**32), ks)
-        chosen = [climb.choose(ks, least_cluster_size(len(frame)), bars)[0] for bars in grid]
+        table = read(frame, kinds=kinds)
+        climb = Climb.of(Sweep(), Context(table, Metric("euclidean"), 0, 2**32), ks)
+        chosen = [climb.choose(ks, least_cluster_size(table), bars)[0] for bars in grid]
         return [adjusted_rand_score(truth[climb.sample.rows], rung.labels[climb.sample.stands_for]) for rung in chosen]
 
     scores = np.array(parallel.each(under_each, SUITES["labelled"](0)))

@@ -27,7 +27,7 @@ from rowkin_store.problems import Problem
 from rowkin_store.reading.isolated import Readers
 from rowkin_store.store import Store
 from rowkin_workers.embedded import EmbeddedRunner
-from rowkin_workers.reaper import run_reaper
+from rowkin_workers.reaper import start_housekeeping
 
 
 def routes(**options: Any) -> FastAPI:
@@ -69,7 +69,7 @@ def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, war
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        (reaper := threading.Thread(target=run_reaper, args=(store, dispatcher, stopping), daemon=True)).start()
+        chores = start_housekeeping(store, dispatcher, stopping)
         if runner:
             runner.start()
         if warm:
@@ -78,7 +78,8 @@ def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, war
         stopping.set()
         if runner:
             await asyncio.to_thread(runner.join)
-        await asyncio.to_thread(reaper.join)
+        for chore in chores:
+            await asyncio.to_thread(chore.join, 10)
         readers.close()
         store.database.engine.dispose()
 

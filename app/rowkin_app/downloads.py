@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 from rowkin import parallel
 from rowkin.arrow import coded, is_list, is_time
 from rowkin.results import DROPPED
+from rowkin.source import Source
 
 Format = Literal["csv", "parquet", "json"]
 MEDIA_TYPES = {
@@ -24,6 +25,17 @@ MEDIA_TYPES = {
 }
 ROWS_AT_ONCE = 65_536
 _FORMULA, _NUMBER = r"^(?:[=@\t\r]|[+-][\s\S])", r"^[+-][\d.]+$"
+
+
+def as_uploaded(source: Source, names: list[str]) -> Iterator[pa.RecordBatch]:
+    """Whole numbers and days are stored as floats and times, which would not join with the user's own table."""
+    whole = {
+        name: pa.date32() if source.column(name).holds == "times" else pa.int64()
+        for name in names
+        if source.column(name).whole
+    }
+    for batch in source.batches(names):
+        yield batch.cast(pa.schema({field.name: whole.get(field.name, field.type) for field in batch.schema}))
 
 
 def labelled(
@@ -38,7 +50,7 @@ def labelled(
             )
             columns[name] = pc.if_else(is_gap, None, cells)
         if names is not None:
-            titles = ["outlier", *(names.get(cluster, "") for cluster in range(max(names) + 1))]
+            titles = ["outlier", *(names.get(cluster, "") for cluster in range(max(names, default=0) + 1))]
             columns["name"] = pa.DictionaryArray.from_arrays(pc.add(columns["cluster"], 1), titles)
         if extra is not None:
             while sum(map(len, waiting)) < len(batch):

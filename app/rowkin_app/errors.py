@@ -27,6 +27,10 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 
 
+class NothingMore(Exception):
+    """Answers 204, which is how an `EventSource` learns not to connect again."""
+
+
 def respond(error: Exception) -> Response:
     problem, headers = _problem(error), getattr(error, "headers", None)
     if problem.status >= 500 and not isinstance(error, Refusal):
@@ -40,6 +44,7 @@ def install(app: FastAPI) -> None:
 
     for kind in (Refusal, InvalidInput, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, handle)
+    app.add_exception_handler(NothingMore, lambda *_: Response(status_code=204))
 
 
 def _problem(error: Exception) -> Problem:

@@ -32,3 +32,12 @@ def plain_text(cells: pa.Array) -> pa.Array:
         indices, values = cells.indices.cast(pa.int32()), cells.dictionary.cast(pa.string())
         return pa.DictionaryArray.from_arrays(indices, values, ordered=cells.type.ordered)
     return cells.cast(pa.string()) if pa.types.is_string_view(cells.type) else cells
+
+
+def spelled(values: pa.Array) -> pa.Array:
+    """As text, with whole numbers in full: Arrow would write 10000000000.0 as 1e+10."""
+    text = values if values.type == pa.string() else values.cast(pa.string())
+    if not pa.types.is_floating(values.type):
+        return text
+    is_whole = pc.and_(pc.equal(values, pc.floor(values)), pc.less(pc.abs(values), 2.0**53))
+    return pc.if_else(is_whole, values.cast(pa.int64(), safe=False).cast(pa.string()), text)

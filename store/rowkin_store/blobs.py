@@ -1,9 +1,10 @@
 """Files too big for the database, in a folder or an object store. A blob is written once and never changed."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,14 +39,17 @@ class Blobs:
             self._store = LocalStore(self._folder, mkdir=True)
 
     def put(self, path: str, content: bytes) -> None:
-        obstore.put(self._store, path, content, use_multipart=self._folder is None and len(content) > 1 << 24)
+        if self._folder:
+            with self.writer(path) as file:
+                file.write(content)
+        else:
+            obstore.put(self._store, path, content, use_multipart=len(content) > 1 << 24)
 
     @contextmanager
     def writer(self, path: str) -> Iterator[pa.NativeFile]:
         """For a blob too big to hold in memory."""
         if self._folder:
-            (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
-            with pa.OSFile(str(self._folder / path), "wb") as file:
+            with _durably(self._folder / path) as target, pa.OSFile(str(target), "wb") as file:
                 yield file
         else:
             with tempfile.NamedTemporaryFile() as spool:
@@ -55,8 +59,8 @@ class Blobs:
 
     def move_in(self, path: str, file: Path) -> None:
         if self._folder:
-            (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(file, self._folder / path)
+            with _durably(self._folder / path) as target:
+                shutil.move(file, target)
         else:
             obstore.put(self._store, path, file)
 
@@ -75,6 +79,21 @@ class Blobs:
     def delete(self, prefix: str) -> None:
         """Everything under the prefix, with any file that a killed writer left half done."""
         if self._folder:
-            shutil.rmtree(self._folder / prefix, ignore_errors=True)
+            with suppress(FileNotFoundError):
+                shutil.rmtree(self._folder / prefix)
         else:
             obstore.delete(self._store, self.paths(prefix))
+
+
+@contextmanager
+def _durably(target: Path) -> Iterator[Path]:
+    """A row is about to refer to the file, so it must outlast a power cut, as must the folders made for it."""
+    existing = next(place for place, folder in enumerate(target.parents) if folder.exists())
+    target.parent.mkdir(parents=True, exist_ok=True)
+    yield target
+    for path in (target, *target.parents[: existing + 1]) if os.name == "posix" else ():
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

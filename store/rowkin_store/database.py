@@ -1,9 +1,10 @@
 """Connections and transactions, alike on SQLite and Postgres."""
 
 import secrets
+import sqlite3
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -50,9 +51,7 @@ class Database:
             idle = f"-c idle_in_transaction_session_timeout={int(1000 * max(10, settings.lease_seconds))}"
             arguments = {"connect_timeout": 5, "options": f"{url.query.get('options', '')} {idle}"}
             url = url.set(drivername="postgresql+psycopg")
-            self.engine = sa.create_engine(
-                url, pool_pre_ping=True, pool_size=10, connect_args=arguments, hide_parameters=True
-            )
+            self.engine = sa.create_engine(url, pool_pre_ping=True, pool_size=10, connect_args=arguments)
         self.engine.hide_parameters = True
 
     @contextmanager
@@ -69,21 +68,32 @@ class Database:
             yield connection
 
 
-def _configure_sqlite(connection: Any, _: Any) -> None:
-    for pragma in ("journal_mode = WAL", "foreign_keys = ON"):
-        connection.execute(f"PRAGMA {pragma}")
+def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    connection.execute("PRAGMA foreign_keys = ON")
+    for _ in range(200):  # The switch to WAL does not wait for a lock, as other statements do.
+        with suppress(sqlite3.OperationalError):
+            connection.execute("PRAGMA journal_mode = WAL")
+            return
+        time.sleep(0.025)
+    connection.execute("PRAGMA journal_mode = WAL")
 
 
 def insert_rows(connection: Connection, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
     """Bulk insert of rows whose values follow the table's columns."""
-    names = ", ".join(f'"{column.name}"' for column in table.columns)
-    driver: Any = connection.connection.driver_connection
+    target = f"""{table.name} ({", ".join(f'"{column.name}"' for column in table.columns)})"""
     if connection.dialect.name == "sqlite":
-        driver.executemany(f"INSERT INTO {table.name} ({names}) VALUES ({', '.join('?' * len(table.columns))})", rows)
+        if rows:
+            marks = ", ".join("?" * len(table.columns))
+            connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", list(map(tuple, rows)))
         return
-    with driver.cursor() as cursor, cursor.copy(f"COPY {table.name} ({names}) FROM STDIN") as copy:
-        for row in rows:
-            copy.write_row(row)
+    driver: Any = connection.connection.driver_connection
+    errors = connection.dialect.loaded_dbapi.Error
+    try:
+        with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    except errors as error:  # As SQLAlchemy would raise it, so that callers know what is worth another try.
+        raise sa.exc.DBAPIError.instance("COPY", None, error, errors, dialect=connection.dialect) from error
 
 
 def page(connection: Connection, query: sa.Select[Any], size: int, token: str | None) -> tuple[list[Any], str | None]:

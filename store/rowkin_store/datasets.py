@@ -70,6 +70,13 @@ def get(connection: Connection, workspace: str, dataset_id: str) -> StoredDatase
     return StoredDataset.model_validate(row)
 
 
+def hold_inputs(connection: Connection, job_id: str) -> None:
+    """Before a job's results refer to them. A delete locks a dataset and then its jobs, so this must go first too."""
+    inputs = sa.select(tables.job_inputs.c.dataset_id).filter_by(job_id=job_id)
+    held = sa.select(tables.datasets.c.id).where(tables.datasets.c.id.in_(inputs))
+    connection.execute(held.with_for_update(read=True, key_share=True))
+
+
 def listed(connection: Connection, workspace: str, size: int, token: str | None) -> tuple[list[Dataset], str | None]:
     rows, following = page(connection, sa.select(tables.datasets).filter_by(workspace=workspace), size, token)
     return [Dataset.model_validate(row) for row in rows], following

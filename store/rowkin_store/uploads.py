@@ -18,6 +18,7 @@ from rowkin_store.problems import Fault, Refusal
 from rowkin_store.reading.cells import Cells
 from rowkin_store.reading.ingest import Ingested, ingest_cells
 from rowkin_store.reading.options import ReadOptions
+from rowkin_store.reading.readings import GAPS
 from rowkin_store.reading.rules import CATEGORY
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
@@ -66,7 +67,7 @@ def assemble(store: Store, attempt: Attempt, name: str, part_ids: list[str]) -> 
 
     with scratch(store.settings) as folder:
         cells, table = Cells(names, batches, notes=[f"Joined {len(parts)} parts."]), Path(folder, "table")
-        read = ingest_cells(cells, table, ReadOptions(), store.settings.read_limits)
+        read = ingest_cells(cells, table, ReadOptions(keep=sorted(GAPS - {""})), store.settings.read_limits)
         # New rows are to be read as the parts' files were.
         read.rules |= {
             column: rule

@@ -314,3 +314,44 @@ def test_a_reader_serves_file_after_file_and_outlives_a_refusal():
         with pytest.raises(InvalidInput, match="damaged"):
             read(b"PAR1\x15 and no more", reader=readers.ingest)
         assert read('[{"é": "ñ"}]', reader=readers.ingest)[1] == {"é": ["ñ"]}
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+@pytest.mark.parametrize("form", ["xlsx", "json"])
+def test_true_numbers_keep_their_value_beside_decimal_commas(form, options):
+    frame = pd.DataFrame({"x": [1.125, 2.375], "half": [0.5, 1.5], "y": ["1,5", "2,25"], "z": ["1.125", "2.375"]})
+    frame.to_excel(book := io.BytesIO(), index=False)
+    content = book.getvalue() if form == "xlsx" else frame.assign(items=[["a"], ["b"]]).to_json(orient="records")
+    cells = read(content, **options)[1]
+    assert [cells[name] for name in frame] == [[1.125, 2.375], [0.5, 1.5], [1.5, 2.25], [1125, 2375]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "gap"),
+    [
+        (pa.array([1.5, -99.9, 2], pa.float32()), "-99.9"),
+        (pa.array([1, -(2**63), 2]), str(-(2**63))),
+        (pa.array([1, -0.0, 2]), "0"),
+        (pa.array(["2020-01-02", "9999-12-31", "2021-01-02"]).cast(pa.date32()), "9999-12-31"),
+        (pa.array(["1,5", "-999,9", "2"]), "-999.9"),
+        (pa.array(["a", "?", "b"]).dictionary_encode(), "?"),
+    ],
+)
+def test_a_gap_is_found_however_it_is_stored(cells, gap):
+    pq.write_table(pa.table({"x": cells}), file := io.BytesIO())
+    found, stored = read(file.getvalue(), missing=[gap, "unused"])
+    assert [cell is None for cell in stored["x"]] == [False, True, False]
+    assert found.notes[:2] == [
+        f"Read {gap} as missing.",
+        "No cell holds 'unused'. Repeat `missing` for each spelling of a gap.",
+    ]
+
+
+def test_json_numbers_that_are_wanted_as_text_keep_their_spelling():
+    assert read('[{"id": 12345678901}, {"id": 1.10}]', text=["id"])[1] == {"id": ["12345678901", "1.10"]}
+    assert read('[{"t": 1, "item": 4006381333931}]', layout="pairs")[1]["items"] == [["4006381333931"]]
+
+
+@pytest.mark.parametrize(("cell", "value"), [("$   1.50", 1.5), ("$(1.50)", -1.5), ("USD 7", 7), ("1e3 €", 1000)])
+def test_a_few_amounts_are_read_as_many_are(cell, value):
+    assert read(f"x,y\n{cell},a\n{cell},b\n")[1]["x"] == [value, value]

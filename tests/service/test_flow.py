@@ -259,3 +259,19 @@ def test_multipart_uploads_and_metrics(service):
     assert (reply.status_code, reply.json()["name"], reply.json()["rows"]) == (201, "shop", 2)
     assert "`file`" in refusal(service.http.post("/v1/datasets", files={"data": ("a.csv", b"a\n1\n")}))
     assert 'rowkin_request_seconds_count{route="upload_dataset",status="201"}' in service.http.get("/metrics").text
+
+
+def test_downloads_give_ids_and_days_back_as_they_were(embedded):
+    lines = ["491701234567,2020-01-13,1.5", "10000000000,2021-03-04,2", "4006381333931,,8", "7,2022-05-06,9"]
+    job = embedded.client.run(embedded.upload("\n".join(["customer_id,day,x", *lines])), **KMEANS | {"k": 2})
+    path = f"/v1/clusterings/{job['result']['candidates'][0]['clustering_id']}/labels"
+    written = embedded.http.get(path, params={"columns": "customer_id,day,x"}).text.splitlines()[1:]
+    assert [",".join(line.split(",")[-3:]) for line in written] == lines
+    first = embedded.http.get(path, params={"columns": "customer_id,day", "format": "json"}).json()[0]
+    assert (first["customer_id"], first["day"]) == (491701234567, "2020-01-13")
+
+
+def test_a_stream_with_nothing_left_tells_the_browser_not_to_come_back(embedded, blobs):
+    job = embedded.client.run(embedded.upload(blobs), **KMEANS)
+    last = str(len(list(embedded.client.events(job))))
+    assert embedded.http.get(f"/v1/jobs/{job['id']}/events", headers={"Last-Event-ID": last}).status_code == 204

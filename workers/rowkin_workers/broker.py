@@ -16,8 +16,11 @@ SOCKET_SECONDS = 2
 
 
 def celery_app(settings: Settings) -> Celery:
-    app = Celery("rowkin", broker=settings.broker_url, set_as_current=False)
+    app = Celery("rowkin", set_as_current=False)
     app.conf.update(
+        # The plain `broker_url` would give way to $CELERY_BROKER_URL.
+        broker_read_url=settings.broker_url,
+        broker_write_url=settings.broker_url,
         task_acks_late=True,
         task_ignore_result=True,
         task_publish_retry=False,

@@ -1,5 +1,6 @@
 """The compute process: reads its settings and then orders on standard input, and ends when that closes."""
 
+import contextlib
 import gc
 import itertools
 import os
@@ -7,6 +8,8 @@ import queue
 import sys
 import threading
 from typing import IO, Any
+
+import psutil
 
 from rowkin_store import logs
 from rowkin_store.blobs import Blobs
@@ -47,6 +50,9 @@ class _Link:
         for line in source:
             self._progress = {"fraction": 0, "stage": "starting"}
             self.orders.put(line)
+        for helper in psutil.Process().children():
+            with contextlib.suppress(psutil.Error):
+                helper.kill()
         os._exit(0)
 
 

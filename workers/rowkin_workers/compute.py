@@ -67,6 +67,9 @@ class ComputeProcess:
     def kill(self) -> None:
         if child := self._child:
             self._child = None
+            with contextlib.suppress(psutil.Error):
+                for helper in psutil.Process(child.pid).children() if child.poll() is None else []:
+                    helper.kill()
             child.kill()
             child.wait()
             with contextlib.suppress(OSError):

@@ -3,7 +3,8 @@
 import logging
 import shutil
 import threading
-import time
+from collections.abc import Callable
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -17,18 +18,32 @@ log = logging.getLogger(__name__)
 TIDY_SECONDS = 600
 
 
-def run_reaper(store: Store, dispatcher: Dispatcher, stopping: threading.Event) -> None:
-    tidied = -float(TIDY_SECONDS)
-    while not stopping.wait(min(2, store.settings.lease_seconds / 4)):
-        try:
-            reap(store)
-            dispatcher.dispatch()
-            litter.sweep(store.database, store.blobs)
-            if time.monotonic() - tidied > TIDY_SECONDS:
-                tidy(store)
-                tidied = time.monotonic()
-        except Exception:
-            log.exception("The reaper failed, and will try again.")
+def start_housekeeping(store: Store, dispatcher: Dispatcher, stopping: threading.Event) -> list[threading.Thread]:
+    """Each chore has its own thread, so that a slow object store does not keep a lost job waiting."""
+
+    def revive() -> None:
+        reap(store)
+        dispatcher.dispatch()
+
+    def repeat(chore: Callable[[], None], seconds: float) -> None:
+        pause = often
+        while not stopping.wait(pause):
+            try:
+                chore()
+                pause = seconds
+            except Exception:
+                log.exception("Housekeeping failed, and will try again.")
+
+    often = min(2, store.settings.lease_seconds / 4)
+    chores = {
+        revive: often,
+        partial(litter.sweep, store.database, store.blobs): often,
+        partial(tidy, store): TIDY_SECONDS,
+    }
+    threads = [threading.Thread(target=repeat, args=chore, daemon=True) for chore in chores.items()]
+    for thread in threads:
+        thread.start()
+    return threads
 
 
 def reap(store: Store) -> None:

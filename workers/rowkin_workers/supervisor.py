@@ -128,6 +128,7 @@ class Supervisor:
 
     def _commit(self, claim: Claim, answer: Answer, news: list[jobs.Event]) -> None:
         def commit(connection: Connection) -> None:
+            datasets.hold_inputs(connection, claim.job.id)
             if news:
                 tasks.renew(connection, claim, self.store.settings.lease_seconds, news)
             if answer.error:

@@ -1,10 +1,11 @@
 """Clusterings: their clusters, labels and hierarchy, and the placing of new rows."""
 
+import re
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Path, Query
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt
+from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, field_validator
 
 from rowkin.results import Assignment, Explanation, Hierarchy, RowExplanation
 from rowkin.specs.base import Spec
@@ -39,7 +40,14 @@ class Assignments(BaseModel):
 
 
 class NewName(Spec):
-    name: str = Field(max_length=200, pattern=r"^[^\x00-\x1f]+$")
+    name: str = Field(max_length=200)
+
+    @field_validator("name")
+    @classmethod
+    def _visible(cls, name: str) -> str:
+        if not name.strip() or re.search(r"[\x00-\x1f]", name):
+            raise ValueError("Give a name of one line that is not blank.")
+        return name
 
 
 @router.get("")
@@ -82,7 +90,7 @@ def download_labels(
     wanted = [source.column(name).name for name in dict.fromkeys(asked)]
     with service.store.database.reading() as connection:
         titles = {one.cluster: one.name for one in clusterings.summary(connection, clustering_id)} if names else None
-    extra = iter(source.batches(wanted)) if wanted else None
+    extra = downloads.as_uploaded(source, wanted) if wanted else None
     tables = downloads.labelled(clusterings.read_labels(service.store.blobs, clustering), extra, titles)
     headers = {"Content-Disposition": f'attachment; filename="labels.{form}"'}
     return StreamingResponse(downloads.encoded(tables, form), headers=headers, media_type=downloads.MEDIA_TYPES[form])

@@ -11,6 +11,7 @@ from fastapi.responses import HTMLResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from starlette.concurrency import run_in_threadpool
 
+from rowkin_app.errors import NothingMore
 from rowkin_app.routes.examples import JOBS
 from rowkin_app.service import IdempotencyKey, Page, Paging, PathId, Service, Shared, Workspace
 from rowkin_store import jobs, litter
@@ -27,6 +28,9 @@ Prefer = Annotated[
     str | None,
     Header(alias="Prefer", description="`wait=N` holds the reply until the job ends, or N seconds (at most 60) pass."),
 ]
+
+
+LastEvent = Annotated[int, Header(alias="Last-Event-ID", ge=0, lt=2**31)]
 
 
 class JobPage(Page[Job]):
@@ -111,9 +115,13 @@ def get_job_report(
     )
 
 
-async def _open_stream(service: Shared, workspace: Workspace, job_id: PathId) -> AsyncIterator[None]:
+async def _open_stream(
+    service: Shared, workspace: Workspace, job_id: PathId, seen: LastEvent = 0
+) -> AsyncIterator[None]:
     """Refusals must come before the stream starts, or they would break a 200."""
-    await run_in_threadpool(_read, service, workspace, job_id, result=False)
+    job = await run_in_threadpool(_read, service, workspace, job_id, result=False)
+    if job.status in FINAL and seen >= job.last_event:
+        raise NothingMore
     if service.open_streams[workspace] >= (limit := service.store.settings.max_streams):
         raise Refusal(Fault.TOO_MANY, f"This workspace has {limit:,} open streams, the limit. Close some, or poll.")
     service.open_streams[workspace] += 1
@@ -123,10 +131,13 @@ async def _open_stream(service: Shared, workspace: Workspace, job_id: PathId) ->
         service.open_streams[workspace] -= 1
 
 
-@router.get("/{job_id}/events", response_class=EventSourceResponse, dependencies=[Depends(_open_stream)])
-async def stream_job_events(
-    service: Shared, job_id: PathId, seen: Annotated[int, Header(alias="Last-Event-ID", ge=0, lt=2**31)] = 0
-) -> AsyncIterator[ServerSentEvent]:
+@router.get(
+    "/{job_id}/events",
+    response_class=EventSourceResponse,
+    dependencies=[Depends(_open_stream)],
+    responses={204: {"description": "The job has ended, and no event is left."}},
+)
+async def stream_job_events(service: Shared, job_id: PathId, seen: LastEvent = 0) -> AsyncIterator[ServerSentEvent]:
     """`status`, `progress` and `candidate` events, from the start or after `Last-Event-ID`, until the job ends."""
 
     def news(after: int) -> tuple[bool, list[Any]]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rowkin.arrays import Floats, Ints, Mask
-from rowkin.arrow import coded, is_time
+from rowkin.arrow import coded, is_time, spelled
 from rowkin.errors import InvalidInput
 
 GAP = -1
@@ -30,7 +30,7 @@ def as_text(cells: pa.Array) -> tuple[pa.Array, Ints]:
         cells = pc.if_else(pc.is_nan(cells), None, pc.add(cells, 0.0))
     cells = coded(cells)
     positions = cells.indices if cells.indices.type == pa.int32() else cells.indices.cast(pa.int32())
-    values = cells.dictionary if cells.dictionary.type == pa.string() else cells.dictionary.cast(pa.string())
+    values = spelled(cells.dictionary)
     return values, (positions.fill_null(GAP) if cells.null_count else positions).to_numpy()
 
 
@@ -61,4 +61,4 @@ def fold(value: str) -> str:
 
 def level_name(level: str | int | float) -> str:
     """A level from a request, spelled as `as_text` spells cells."""
-    return level if isinstance(level, str) else pa.scalar(float(level)).cast(pa.string()).as_py()
+    return level if isinstance(level, str) else spelled(pa.array([float(level)]))[0].as_py()

@@ -59,10 +59,23 @@ class Sample:
 
     @cached_property
     def has_mere_copies(self) -> bool:
-        """Rows that agree in several finely measured numbers do not do so by chance, and are no further evidence."""
+        """Whether its repeats are more than chance would give, and so are no further evidence.
+
+        That is so when they agree in several finely measured numbers, or when hardly a row stands alone although the
+        columns allow far more combinations.
+        """
         if len(self) < 30 or self._rows_seen < 1.2 * len(self):
             return False
-        return sum(2 * len(values) > len(self) for values in rank_columns(self.features)[1]) > 1
+        distinct = [len(values) for values in rank_columns(self.features)[1]]
+        combinations = np.log([*distinct, *np.diff(self.features.encoder.first_items)]).sum()
+        repeats = self.features.weights if self.is_whole else np.bincount(self.stands_for)
+        is_fine = sum(2 * count > len(self) for count in distinct) > 1
+        return is_fine or bool(np.mean(repeats < 1.5) < 0.2 and combinations > np.log(100 * len(self)))
+
+    @property
+    def copies(self) -> float:
+        """The weight that counts as one row of evidence."""
+        return float(self.features.weights.mean()) if self.has_mere_copies else 1.0
 
     @property
     def independent_rows(self) -> float:

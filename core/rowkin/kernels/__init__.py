@@ -1,14 +1,27 @@
 """The two decorators for hot loops. Kernels are serial and release the GIL; `rowkin.parallel` spreads them."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
 
-kernel: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
-    cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True
-)
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    compiled = numba.njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    save = compiled._cache.save_overload
+
+    def save_alone(*arguments: Any) -> None:
+        """numba takes no lock, so two processes could file two signatures under one name, for good."""
+        from filelock import FileLock
+
+        with FileLock(Path(compiled.stats.cache_path, "kernels.lock")):
+            save(*arguments)
+
+    compiled._cache.save_overload = save_alone
+    return compiled
+
 
 # A step of a kernel, merged into its caller so that lanes stay in registers.
 step: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(

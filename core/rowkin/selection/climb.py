@@ -25,26 +25,38 @@ class Climb:
     context: Context
     """Of the view."""
     sample: Sample
+    copies: float
+    """The rows of the table that one unit of the sample's weight stands for."""
     ladder: list[Rung]
     alternatives: list[Rung]
 
     @classmethod
     def of(cls, spec: Sweep, context: Context, ks: list[int]) -> "Climb":
-        least, rescale = least_cluster_size(context.table.weights.sum()), "scale" not in spec.features.model_fields_set
+        least, rescale = least_cluster_size(context.table), "scale" not in spec.features.model_fields_set
         view, changes = prepare(context, least, rescale)
         context = replace(context, table=context.table.through(view), metric=Metric("euclidean"))
-        sample = _affordable(context.table.pool, spec.budget, max(ks))
+        pool, copies = context.table.pool, context.table.pool.copies
+        counted = replace(pool, features=replace(pool.features, weights=pool.features.weights / copies))
+        sample = _affordable(counted if copies > 1 else pool, spec.budget, max(ks))
         highest = min(max(ks) + 1, len(sample))
         lowest = 1 if ks[0] <= LOW_RUNGS else min(ks[0] - 1, highest)
         ladder = best_ladder(context, sample, list(range(lowest, highest + 1)))
-        return cls(view, changes, context, sample, ladder, consolidated(ladder))
+        return cls(view, changes, context, sample, copies, ladder, consolidated(ladder))
 
     def choose(self, ks: list[int], least_size: float, bars: Bars) -> tuple[Rung, list[Rung]]:
         """The chosen rung, and the clearly separated ones within the range."""
+        least_size /= self.copies
         chain = [rung for rung in accepted(self.ladder, self.alternatives, max(ks), least_size, bars) if rung.k in ks]
+        if not chain and (lowest := self.lowest_if_too_fine(ks)):
+            return lowest, chain
         finer = [k for k in ks if k > (chain[-1].k if chain else 1)]
         chosen = cliff(self.ladder, finer, least_size, bars) or (chain[-1] if chain else None)
         return chosen or elbow(self.ladder, finer or ks, least_size), chain
+
+    def lowest_if_too_fine(self, ks: list[int]) -> Rung | None:
+        """The range's first rung, if the fit is best below the range."""
+        is_too_fine = min(ks) > 2 and min(self.ladder, key=lambda rung: rung.bic).k < min(ks)
+        return next(rung for rung in self.ladder if rung.k in ks) if is_too_fine else None
 
 
 def _affordable(pool: Sample, budget: float, most_k: int) -> Sample:

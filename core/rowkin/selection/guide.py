@@ -46,12 +46,12 @@ def guided_sweep(spec: Sweep, context: Context, ks: list[int]) -> tuple[list[Att
     if not any(rung.k in feasible for rung in climb.ladder):
         guide = Guide("none", ["The table has too few distinct rows to hold that many groups."])
         return [] if spec.algorithms else [attempt(KMeans(), context, ks)], guide
-    least = spec.min_cluster_size or least_cluster_size(context.table.weights.sum())
+    least = spec.min_cluster_size or least_cluster_size(context.table)
     chosen, chain = climb.choose(feasible, least, Bars())
     rungs = list({rung.k: rung for rung in (*climb.ladder, *chain) if rung.k in feasible}.values())
-    others, sample = _runners_up(chosen, chain, rungs, least), climb.sample
+    others, sample = _runners_up(chosen, chain, rungs, least / climb.copies), climb.sample
     guide = Guide(
-        *_structure(climb, chosen, is_clear=chosen in chain),
+        *_structure(climb, chosen, feasible, is_clear=chosen in chain),
         k=chosen.k,
         runners_up={view: rung.k for view, rung in others.items()},
         rows=sample.first_rows,
@@ -73,17 +73,24 @@ def structure_for(context: Context, partition: Partition) -> tuple[str, str]:
     return "strong" if is_strong else "weak", test.finding
 
 
-def _structure(climb: Climb, chosen: Rung, is_clear: bool) -> tuple[str, list[str]]:
+def _structure(climb: Climb, chosen: Rung, ks: list[int], is_clear: bool) -> tuple[str, list[str]]:
     test = compare_with_null(climb.context.table.pool, chosen.k, climb.context.random())
     apart = float(chosen.separations.min()) if chosen.k > 1 else 0.0
     smallest, rows = chosen.sizes.min(), chosen.sizes.sum()
     is_too_rare_to_test = rows > test.rows and smallest / rows * test.rows < 20
     if not test.found and not (is_clear and apart >= UNMISTAKABLE and is_too_rare_to_test):
         return "none", [test.finding]
-    finding = test.finding if test.found else f"A small group of {smallest:,.0f} rows stands far from the rest."
+    finding = (
+        test.finding
+        if test.found
+        else f"A small group of {smallest * climb.copies:,.0f} rows stands far from the rest."
+    )
     closest = "the closest two are " + (f"{apart:.1f} standard deviations apart" if apart < 100 else "wholly apart")
+    if not is_clear and climb.lowest_if_too_fine(ks):
+        return "weak", [finding, f"The fit is best with fewer than {chosen.k} clusters, the least that was asked for."]
     if not is_clear:
-        return "weak", [finding, f"The groups overlap. The fit levels off at {chosen.k}, where {closest}."]
+        lead = "The groups overlap" if apart < Bars.separation else "No number of clusters stands out"
+        return "weak", [finding, f"{lead}. The fit levels off at {chosen.k}, where {closest}."]
     gains = f"Up to {chosen.k} clusters, each one improves the fit and stays distinct; {closest}."
     return "strong" if apart >= STRONG else "weak", [finding, gains]
 

@@ -10,7 +10,7 @@ from rowkin.arrays import LABEL, Floats, Ints, Mask
 from rowkin.features.batch import Features
 from rowkin.features.cells import GAP, UNSEEN
 from rowkin.features.encoder import Category, Encoder, Number
-from rowkin.features.table import View
+from rowkin.features.table import Table, View
 from rowkin.kernels.lanes import NARROW
 from rowkin.models.centres import Centres
 from rowkin.models.costs import Rule, costs_of
@@ -68,22 +68,24 @@ class Preparation(View):
         return chosen.recoded(self.encoder, values, codes)
 
 
-def least_cluster_size(rows: float) -> float:
+def least_cluster_size(table: Table) -> float:
     """2% of a small table, and ever less of a large one."""
-    return max(min(0.02 * rows, 20), 0.0002 * rows, 2 if rows >= 20 else 1)
+    rows = table.weights.sum() / table.pool.copies
+    return max(min(0.02 * rows, 20), 0.0002 * rows, 2 if rows >= 20 else 1) * table.pool.copies
 
 
 def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Preparation, list[str]]:
     """The view, and sentences on what it changes. `rescale` is off when the user chose a scale."""
     rows, total = context.table.pool.as_evidence(SURVEY_ROWS)[1], context.table.weights.sum()
-    repeated, unrelated = screen(rows, context.random())
-    rows = rows.select(set(rows.encoder.names).difference(repeated, unrelated))
     binary = [
         number.name
         for number, column in zip(rows.encoder.numbers, rows.values.T, strict=True)
         if _is_binary(number, column)
     ]
     rows = rows.binning(binary) if binary else rows
+    repeated, unrelated = screen(rows, context.random())
+    rows = rows.select(set(rows.encoder.names).difference(repeated, unrelated))
+    binary = [name for name in binary if name in rows.encoder.names]
     numbers, tail = rows.encoder.numbers, min(0.02, max(least_size / total, 2 / len(rows)))
     warps = [warp(column, tail) if rescale else None for column in rows.values.T]
     origins, units = np.array([one or (0, np.nan) for one in warps], float).reshape(-1, 2).T
@@ -101,7 +103,10 @@ def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Prepara
         ("evened out skewed columns", skewed),
         ("took the rarest levels as one", list(merged)),
     ]
-    return view, [f"The fit {what}: {_listed(names)}." for what, names in changes if names]
+    notes = [f"The fit {what}: {_listed(names)}." for what, names in changes if names]
+    if (pool := context.table.pool).has_mere_copies:
+        notes.append(f"The rows repeat {len(pool):,} distinct ones, so only those count as evidence for groups.")
+    return view, notes
 
 
 def _is_binary(number: Number, values: Floats) -> bool:

@@ -27,7 +27,7 @@ class _Pick(NamedTuple):
     place: int
     structure: str
     reasons: list[str]
-    is_clear: bool
+    checks: list["_Check"]
     runners_up: dict[str, int]
 
 
@@ -46,7 +46,7 @@ def recommend(
 ) -> dict[str, Any]:
     """The fields of a sweep's result. `truth` has no way in here."""
     candidates, is_guided = [clustering.candidate for clustering in clusterings], spec.select_by == "auto"
-    least = spec.min_cluster_size or (least_cluster_size(context.table.weights.sum()) if is_guided else 0)
+    least = spec.min_cluster_size or (least_cluster_size(context.table) if is_guided else 0)
     eligible = [place for place, partition in enumerate(partitions) if partition.weights.min() >= least]
     eligible = eligible if eligible or spec.min_cluster_size else list(range(len(partitions)))
     if is_guided and guide and guide.structure == "none":
@@ -58,7 +58,7 @@ def recommend(
     elif picked := _by_index(spec.select_by, [candidates[place] for place in eligible]):
         structure, finding = structure_for(context, partitions[place := candidates.index(picked)])
         reasons = [f"{spec.select_by} picks it, by {INDICES[spec.select_by].rule}.", finding]
-        pick = _Pick(place, structure, reasons, is_clear=structure == "strong", runners_up={})
+        pick = _Pick(place, structure, reasons, checks=[], runners_up={})
     else:
         return {"structure": "none", "reasons": [f"No candidate has a value of {spec.select_by}."]}
 
@@ -66,15 +66,16 @@ def recommend(
     best = candidates[pick.place]
     steadiness = stability(clusterings[pick.place].fitted, RESAMPLES, RESAMPLED_ROWS, spec.seed, host)
     checks = [
+        *pick.checks,
         _resampled(steadiness),
         *_seconded(partitions[pick.place], partitions, context.table.weights),
         *_bounded(best, spec.k),
     ]
-    doubts = (not pick.is_clear) + sum(check.doubts for check in checks)
+    doubts = (pick.structure != "strong") + sum(check.doubts for check in checks)
     recommended = Recommendation(
         **_named(best),
         confidence="high" if not doubts else "medium" if doubts == 1 else "low",
-        reasons=[*pick.reasons, *(check.finding for check in checks)],
+        reasons=[*pick.reasons, *(f"Doubt: {check.finding}" if check.doubts else check.finding for check in checks)],
         runners_up=[
             RunnerUp(view=view, **_named(candidates[place]))
             for view, place in pick.runners_up.items()
@@ -87,16 +88,19 @@ def recommend(
 
 def _by_guide(guide: Guide, partitions: Sequence[Partition], eligible: list[int]) -> _Pick:
     place, agreement = _closest(guide, guide.k, partitions, eligible)
-    closest = [f"This is the candidate closest to those clusters (ARI {agreement:.2f})."] if agreement < 0.99 else []
+    checks = []
+    if agreement < 0.5:
+        checks = [_Check(f"No candidate is like those clusters; this is the closest (ARI {agreement:.2f}).", 2)]
+    elif agreement < 0.99:
+        checks = [_Check(f"This is the candidate closest to those clusters (ARI {agreement:.2f}).", agreement <= 0.8)]
     views = {view: _closest(guide, k, partitions, eligible)[0] for view, k in guide.runners_up.items()}
-    is_clear = guide.structure == "strong" and agreement > 0.8
-    return _Pick(place, guide.structure, [*guide.reasons, *closest], is_clear, views)
+    return _Pick(place, guide.structure, guide.reasons, checks, views)
 
 
 def _resampled(steadiness: Stability) -> _Check:
     weakest = min(one.jaccard for one in steadiness.clusters)
     finding = (
-        f"When the rows are resampled, every cluster comes back with a Jaccard similarity of at least {weakest:.2f}."
+        f"When the rows are resampled, the least stable cluster comes back with a Jaccard similarity of {weakest:.2f}."
     )
     return _Check(finding, (weakest < STABLE) + (weakest < SHAKY))
 

@@ -1,5 +1,6 @@
 """How far apart clusters lie."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,7 @@ def separations(features: Features, memberships: Floats) -> Separations:
     """
     family = features.shared("linear family", lambda: Family.of(features, covariances(features)[:2][-1]))
     labels, k = memberships.argmax(axis=0), len(memberships)
+    features = _filled(features, labels, k)
     totals = family.totals(features, memberships * features.weights, None)
     clusters = family.clusters(totals, np.array([0, k]))
     scores = family.log_densities(features, clusters)
@@ -53,6 +55,22 @@ def separations(features: Features, memberships: Floats) -> Separations:
     apart = np.where(leading > ONE_CATEGORY, np.minimum(whole, np.hypot(rest.clip(0), ONE_CATEGORY)), whole)
     np.fill_diagonal(apart, np.inf)
     return Separations(apart, leading)
+
+
+def _filled(features: Features, labels: Ints, k: int) -> Features:
+    """Each gap takes the value of a mate in its cluster. Margins would otherwise vary with how much a row shows."""
+    if not features.gaps.any():
+        return features
+    values, codes, order = features.values.copy(), features.codes.copy(), np.argsort(labels, kind="stable")
+    random = np.random.default_rng(0)
+    for column, gaps in zip((*values.T, *codes.T), features.gaps.T, strict=True):
+        donors = order[~gaps[order]]
+        counts = np.bincount(labels[donors], minlength=k)
+        mates = counts[labels[gaps]]  # A cluster that never has the column borrows from all rows.
+        firsts = np.where(mates, (np.cumsum(counts) - counts)[labels[gaps]], 0)
+        if len(donors):
+            column[gaps] = column[donors[firsts + random.integers(np.where(mates, mates, len(donors)))]]
+    return replace(features, values=values, codes=codes)
 
 
 def _leading_category(features: Features, rows: Ints, log_shares: Floats, cluster: int) -> Floats:

@@ -54,7 +54,7 @@ def accepted(ladder: list[Rung], alternatives: list[Rung], most_k: int, least_si
 def elbow(ladder: list[Rung], ks: list[int], least_size: float) -> Rung:
     """For when no rung is clearly separated: the one after which the gain drops most."""
     gains = _gains(ladder)
-    drops = np.nan_to_num(np.append(0, gains / np.maximum(np.append(gains[1:], 0), 1)), nan=-np.inf)
+    drops = np.append(0, gains / np.maximum(np.append(gains[1:], 0), 1))
     places = [place for place, rung in enumerate(ladder) if rung.k in ks]
     return ladder[max(places, key=lambda place: (ladder[place].sizes.min() >= least_size, drops[place]))]
 
@@ -74,4 +74,8 @@ def cliff(ladder: list[Rung], ks: list[int], least_size: float, bars: Bars) -> R
 
 
 def _gains(ladder: list[Rung]) -> Floats:
-    return np.diff([rung.log_likelihood for rung in ladder]) / charge(ladder)
+    """A rung whose fit collapsed counts as no better than the one below."""
+    likelihoods = np.array([rung.log_likelihood for rung in ladder])
+    return np.diff(
+        np.where(np.isfinite(likelihoods), likelihoods, np.maximum.accumulate(likelihoods).clip(-1e300))
+    ) / charge(ladder)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rowkin.arrow import spelled
 from rowkin.errors import InvalidInput
 from rowkin_store.reading.cells import Cells
 from rowkin_store.reading.options import ReadOptions
@@ -40,7 +41,7 @@ def group_pairs(cells: Cells, options: ReadOptions) -> Cells:
             f"`layout=pairs` needs two columns, a transaction and an item; there are {len(cells.names)}."
         )
     gaps = (GAPS - {"NA"}).union(options.missing).difference(options.keep)
-    parts = [[without_gaps(column.cast(pa.string()), gaps) for column in batch.columns] for batch in cells.batches()]
+    parts = [[without_gaps(spelled(column), gaps) for column in batch.columns] for batch in cells.batches()]
     owners, items = (pa.chunked_array([part[j] for part in parts], pa.string()).combine_chunks() for j in (0, 1))
     if (orphan := pc.index(pc.and_(owners.is_null(), items.is_valid()), True).as_py()) >= 0:
         raise InvalidInput(f"On {cells.locate(orphan)} an item has no transaction. Give every item one.")

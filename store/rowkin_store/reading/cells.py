@@ -21,6 +21,8 @@ class Cells:
     delimiter: str | None = None
     is_grid: bool = False
     """Typed by people, so it may hold blank rows and repeated headers."""
+    true_numbers: frozenset[int] = frozenset()
+    """The columns whose text spells numbers that the file stores as such. Their point is a decimal point."""
 
 
 def unique_names(names: Sequence[str], notes: list[str]) -> list[str]:

@@ -70,11 +70,14 @@ def convert(
 def _begin(done: Converted, batch: pa.RecordBatch, cells: Cells, options: ReadOptions) -> None:
     """Guess the rules from the first rows, and rule out early the readings that plainly fail."""
     gaps = GAPS_AMONG_NUMBERS.union(options.missing).difference(options.keep)
-    previews = [Evidence.of(column.type, gaps) for column in batch.columns]
+
+    def blank() -> list[Evidence]:
+        return [Evidence.of(column.type, gaps, j in cells.true_numbers) for j, column in enumerate(batch.columns)]
+
+    previews, done.evidence = blank(), blank()
     for preview, column in zip(previews, batch.columns, strict=True):
         preview.add(column[:PREVIEW_ROWS], None)
     done.rules = done.rules or [decision.rule for decision in decide(previews, cells, options)]
-    done.evidence = [Evidence.of(column.type, gaps) for column in batch.columns]
     for evidence, preview, profile, column in zip(done.evidence, previews, done.profiles, batch.columns, strict=True):
         evidence.trials |= {reading: trial for reading, trial in preview.trials.items() if trial.is_refuted}
         if pa.types.is_dictionary(column.type) and column.type.ordered:

@@ -30,7 +30,7 @@ class Decision:
 
 def decide(evidence: Sequence[Evidence], cells: Cells, options: ReadOptions) -> list[Decision]:
     """Where a column fits two readings, the file's other columns decide."""
-    proven = {fitting[0] for column in evidence if len(fitting := _fitting(column)) == 1}
+    proven = {fitting[0] for column in evidence if column.source == "text" and len(fitting := _fitting(column)) == 1}
     habits: set[Reading] = set()
     for pair, given in (
         (NUMBER_READINGS, {".": "point", ",": "comma"}.get(options.decimal or "")),
@@ -60,7 +60,7 @@ def _decide(name: str, column: Evidence, habits: set[Reading], cells: Cells, opt
     if name in options.text or (column.source == "typed" and is_code):
         return _text(name, column, options)
     if column.source == "typed":
-        return Decision(Rule(reading="typed", gaps=options.missing))
+        return Decision(Rule(reading="typed", gaps=options.missing), gaps_read=column.gaps_seen)
     fitting = _fitting(column)
     if not fitting or (is_code and fitting[0] in NUMBER_READINGS):
         decision = _text(name, column, options)
@@ -80,7 +80,7 @@ def _decide(name: str, column: Evidence, habits: set[Reading], cells: Cells, opt
         )
     if doubt:
         _doubt_the_mark(decision, name, *doubt, cells.delimiter)
-    elif options.decimal and reading not in habits:
+    elif options.decimal and reading not in habits and column.source == "text":
         cell, row = next(iter(column.trials[next(iter(habits & set(NUMBER_READINGS)))].strays.items()), ("", 0))
         decision.refusal = f"On {{place}}, {cell!r} in column {name!r} does not fit `decimal={options.decimal}`.", row
     _check_units(decision, name, sorted(+column.signs))
@@ -131,7 +131,7 @@ def _with_strays(name: str, column: Evidence, reading: Reading, options: ReadOpt
 
 
 def _text(name: str, column: Evidence, options: ReadOptions) -> Decision:
-    gaps = (GAPS if column.source == "text" else set()) | set(options.missing)
+    gaps = {*GAPS, *options.missing}
     notes, others = [], column.values.keys() - gaps
     countries = sum(len(value) == 2 and value.isalpha() and value.isupper() for value in others - {"NO"})
     is_place = 2 * countries > len(others)

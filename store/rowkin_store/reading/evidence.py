@@ -15,7 +15,7 @@ from rowkin_store.reading.readings import (
     TIME_READINGS,
     Reading,
     could_have_decimal_comma,
-    looks_measured,
+    is_word,
     plain_numbers,
     read,
 )
@@ -41,7 +41,7 @@ class Trial:
 
 @dataclass
 class Evidence:
-    """`source` is `text`, `categories` for text that its file declares to be so, or `typed`."""
+    """`source` is `text`, `typed`, or for text that its file declares to be so, `categories` or `numbers`."""
 
     gaps: frozenset[str]
     source: str = "text"
@@ -59,12 +59,14 @@ class Evidence:
     has_fractions: bool = False
 
     @classmethod
-    def of(cls, kind: pa.DataType, gaps: frozenset[str]) -> "Evidence":
+    def of(cls, kind: pa.DataType, gaps: frozenset[str], has_true_numbers: bool) -> "Evidence":
         if is_number(kind) or is_time(kind) or is_list(kind):
             return cls(gaps, "typed")
         if pa.types.is_dictionary(kind):
             return cls(gaps, "categories")
-        return cls(gaps, trials={reading: Trial() for reading in (*NUMBER_READINGS, *TIME_READINGS)})
+        trials = {reading: Trial() for reading in (*NUMBER_READINGS, *TIME_READINGS)}
+        trials["comma"].is_refuted = has_true_numbers
+        return cls(gaps, "numbers" if has_true_numbers else "text", trials=trials)
 
     def add(self, cells: pa.Array, rule: Rule | None) -> pa.Array | None:
         """Take in a batch, and return its values under `rule`."""
@@ -79,7 +81,10 @@ class Evidence:
         self.rows += len(cells)
         if rule is None:
             return None
-        return rule.without_sentinels(parsed[rule.reading]) if rule.reading in parsed else rule.apply(cells)
+        values = parsed[rule.reading] if rule.reading in parsed else rule.read(cells)
+        values, found = rule.without_sentinels(values, cells.type)
+        self.gaps_seen |= found
+        return values
 
     def _count(self, cells: pa.DictionaryArray) -> None:
         if len(self.values) <= MOST_VALUES:
@@ -120,7 +125,7 @@ class Evidence:
         # Values are coded in the order that they first appear.
         reached = np.maximum.accumulate(cells.indices.fill_null(-1).to_numpy())
         first_rows = self.rows + np.searchsorted(reached, np.arange(len(distinct)))
-        are_words = len(distinct) <= GLANCE and not any(map(looks_measured, distinct.to_pylist()))
+        are_words = len(distinct) <= GLANCE and all(map(is_word, distinct.to_pylist()))
         parsed = {} if are_words else {reading: read(distinct, reading) for reading in readings}
         missed = dict.fromkeys(readings, np.ones(len(distinct), bool))
         missed |= {reading: values.is_null().to_numpy(zero_copy_only=False) for reading, values in parsed.items()}
@@ -145,7 +150,9 @@ class Evidence:
     def _look_at_integers(self, cells: pa.Array) -> None:
         if pa.types.is_integer(cells.type) and cells.null_count < len(cells):
             ends = pc.min_max(cells).as_py().values()
-            self.code = self.code or next((str(end) for end in ends if abs(end) >= EXACT_INTEGERS), None)
+            self.code = self.code or next(
+                (str(end) for end in ends if abs(end) >= EXACT_INTEGERS and str(end) not in self.gaps), None
+            )
 
     def _look_at_numbers(self, text: pa.Array, numbers: pa.Array) -> None:
         self.has_fractions = self.has_fractions or bool(pc.not_equal(numbers, pc.floor(numbers)).true_count)

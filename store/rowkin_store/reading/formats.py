@@ -51,7 +51,9 @@ def open_cells(path: Path, options: ReadOptions, limits: ReadLimits) -> Cells:
         case "text":
             cells = open_delimited(path, options, limits, notes)
         case "json":
-            cells = open_regular_records(path, limits, notes) or open_records(path, limits, notes)
+            wants_spellings = options.text or options.layout == "pairs"  # Arrow keeps a number's value only.
+            regular = None if wants_spellings else open_regular_records(path, limits, notes)
+            cells = regular or open_records(path, limits, notes)
         case "parquet":
             cells = open_parquet(path, notes)
         case "workbook":

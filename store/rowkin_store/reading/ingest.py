@@ -57,18 +57,22 @@ def ingest_cells(cells: Cells, target: Path, options: ReadOptions, limits: ReadL
         if (rules := [decision.rule for decision in decisions]) == done.rules:
             break
     refuse_doubts(decisions, replace(cells, locate=lambda row: cells.locate(_place_in_file(row, done.skipped))))
-    return _summary(done, decisions, header, notes)
+    return _summary(done, decisions, header, notes, options)
 
 
 def _place_in_file(row: int, skipped: list[int]) -> int:
     return reduce(lambda place, gone: place + (gone <= place), skipped, row)
 
 
-def _summary(done: Converted, decisions: list[Decision], header: list[str], notes: list[str]) -> Ingested:
+def _summary(
+    done: Converted, decisions: list[Decision], header: list[str], notes: list[str], options: ReadOptions
+) -> Ingested:
     if done.skipped:
         notes.append(f"Skipped {len(done.skipped):,} rows that were blank or repeated the header.")
     if gaps := sorted(set().union(*(decision.gaps_read for decision in decisions)) - {""}):
         notes.append(f"Read {', '.join(gaps)} as missing.")
+    if unused := [gap for gap in options.missing if gap and gap not in gaps]:
+        notes.append(f"No cell holds {' or '.join(map(repr, unused))}. Repeat `missing` for each spelling of a gap.")
     if any(rule.reading == "comma" for rule in done.rules):
         notes.append("Read numbers with a decimal comma.")
     notes += [note for decision in decisions for note in decision.notes]

@@ -3,9 +3,9 @@
 import contextlib
 import errno
 import queue
-import select
 import subprocess
 import sys
+from concurrent import futures
 from pathlib import Path
 from typing import IO, Literal, cast
 
@@ -42,6 +42,7 @@ class _Reader:
         pipe, command = subprocess.PIPE, [sys.executable, "-P", "-m", __name__]
         self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
         self._requests, self._replies = cast(IO[bytes], self._child.stdin), cast(IO[bytes], self._child.stdout)
+        self._listener = futures.ThreadPoolExecutor(1)
 
     @property
     def is_alive(self) -> bool:
@@ -56,16 +57,16 @@ class _Reader:
         with contextlib.suppress(BrokenPipeError):
             self._requests.write(request.model_dump_json().encode() + b"\n")
             self._requests.flush()
-        waiting = select.poll()
-        waiting.register(self._replies, select.POLLIN)
-        while not waiting.poll(50):
+        answer = self._listener.submit(self._replies.readline)
+        while not futures.wait([answer], timeout=0.05).done:
             if self.memory > most:
                 raise TooLarge(f"Reading the file takes more than {most:,} bytes of memory. Save it as CSV.")
-        line = self._replies.readline()
+        line = answer.result()
         return _Reply.model_validate_json(line) if line.endswith(b"\n") else _Reply(outcome="crashed")
 
     def close(self) -> None:
         self._child.kill()
+        self._listener.shutdown()
         self._child.communicate()
 
 
@@ -81,7 +82,7 @@ class Readers:
 
     def ingest(self, path: Path, target: Path, options: ReadOptions, limits: ReadLimits) -> Ingested:
         kind = format_of(path)
-        if kind == "text" and (options.layout != "pairs" or path.stat().st_size < HARMLESS_PAIRS_BYTES):
+        if kind == "text" and _streams(path, options):
             return ingest(path, target, options, limits)
         reader, reply = self._take(), None
         try:
@@ -115,6 +116,13 @@ class Readers:
             self._idle.put_nowait(reader)
         except queue.Full:
             reader.close()
+
+
+def _streams(text: Path, options: ReadOptions) -> bool:
+    """Text in a wide encoding may turn out to be JSON."""
+    with text.open("rb") as file:
+        is_wide = b"\0" in file.read(256) or options.encoding
+    return not is_wide and (options.layout != "pairs" or text.stat().st_size < HARMLESS_PAIRS_BYTES)
 
 
 def _answer(request: _Request) -> _Reply:

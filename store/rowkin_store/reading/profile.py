@@ -20,6 +20,7 @@ _ID_NAME = re.compile(
 )
 _POSTCODE_NAME = re.compile(r"(?i)^(zip|(zip|post(al)?)[ _.-]?code|plz)$")
 _PROSE_BYTES = 40
+_MICROSECONDS_A_DAY = 86_400_000_000
 
 
 @dataclass
@@ -41,7 +42,8 @@ class Profile:
         self.rows, self.missing = self.rows + len(cells), self.missing + cells.null_count
         if pa.types.is_floating(cells.type) or is_time(cells.type):
             self.holds = "times" if is_time(cells.type) else "numbers"
-            self._add_numbers(cells.drop_null().to_numpy(zero_copy_only=False).astype(float, copy=False))
+            values = cells.drop_null().to_numpy(zero_copy_only=False)
+            self._add_numbers(values.astype(np.int64) / _MICROSECONDS_A_DAY if is_time(cells.type) else values)
             return
         if is_list(cells.type):
             self.holds, cells = "items", pc.list_flatten(cells)
@@ -68,6 +70,7 @@ class Profile:
         distinct = min(MOST_VALUES, len(self.numbers) or len(self.counts))
         kind = "datetime" if is_dates and distinct > 1 else self._kind(distinct, position, width, is_unnamed)
         known: dict[str, Any] = {"levels": self.levels if kind == "ordinal" else None}
+        known["whole"] = self.holds in ("numbers", "times") and self.is_whole and max(-self.low, self.high) < 2**53
         if self.holds == "numbers" and distinct:
             known |= {"minimum": self.low, "maximum": self.high, "mean": self.total / (self.rows - self.missing)}
         if kind not in ("identifier", "text"):

@@ -53,6 +53,12 @@ def looks_measured(cell: str) -> bool:
     return len(cell) < 60 and bool(_MEASURED.fullmatch(cell) or re.match(DATE_SHAPE, cell))
 
 
+def is_word(cell: str) -> bool:
+    """Whether no reading could make a number or a date of it."""
+    has_letters = re.search(r"[^\W\d_eE]", re.sub(SIGNS, "", cell))
+    return not re.search(r"\d", cell) or bool(has_letters and not re.match(DATE_SHAPE, cell))
+
+
 def could_have_decimal_comma(cell: str) -> bool:
     """False for a plain number such as 3.14, and true for 314 and 3.140."""
     return "." not in cell or len(cell.rpartition(".")[2]) == 3

@@ -13,15 +13,22 @@ from rowkin_store.reading.cells import Cells, check_width
 from rowkin_store.reading.options import ReadLimits
 
 BLOCK_BYTES = 1 << 23
-_decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
+
+
+class _Fraction(str):
+    """A JSON number, as it was written."""
+
+
+_decode = json.JSONDecoder(parse_float=_Fraction, parse_int=str, parse_constant=str).decode
 
 
 def open_records(path: Path, limits: ReadLimits, notes: list[str]) -> Cells:
     """The records are parsed once, into Arrow files beside the upload, because a late record may bring a new column."""
     kinds: dict[str, pa.DataType] = {}
     parts: list[Path] = []
+    fractional: set[str] = set()
     for records in _blocks(path, limits):
-        table = _table(records, limits)
+        table = _table(records, limits, fractional)
         for field in table.schema:
             if kinds.setdefault(field.name, field.type) != field.type and not pa.types.is_null(field.type):
                 if not pa.types.is_null(kinds[field.name]):
@@ -39,7 +46,8 @@ def open_records(path: Path, limits: ReadLimits, notes: list[str]) -> Cells:
                 table = pa.ipc.open_file(file).read_all()
             yield from pa.concat_tables([schema.empty_table(), table], promote_options="default").to_batches()
 
-    return Cells(list(kinds), batches, lambda row: f"record {row + 1}", notes)
+    true_numbers = frozenset(j for j, name in enumerate(kinds) if name in fractional)
+    return Cells(list(kinds), batches, lambda row: f"record {row + 1}", notes, true_numbers=true_numbers)
 
 
 def _blocks(path: Path, limits: ReadLimits) -> Iterator[list[Any]]:
@@ -68,19 +76,25 @@ def _parse(text: str, line: int) -> Any:
     try:
         return _decode(text)
     except json.JSONDecodeError as error:
-        raise InvalidInput(f"The JSON is broken on line {line + error.lineno - 1}: {error.msg}.") from None
+        cause = f"{error.msg.removesuffix(' at')} at character {error.colno}"
+        raise InvalidInput(f"The JSON is broken on line {line + error.lineno - 1}: {cause}.") from None
     except RecursionError:
         raise TooLarge(f"The JSON from line {line} on is nested too deeply.") from None
 
 
-def _table(records: list[Any], limits: ReadLimits) -> pa.Table:
+def _table(records: list[Any], limits: ReadLimits, fractional: set[str]) -> pa.Table:
+    """Adds the fields that hold a `_Fraction` to `fractional`."""
     if not all(isinstance(record, dict) for record in records):
         raise InvalidInput('Give the JSON as records, such as [{"column": "value"}, …], or as one record a line.')
     if any(dict in map(type, record.values()) for record in records):
         records = [dict(_flat(record, "", 0)) for record in records]
     names = dict.fromkeys(name for record in records for name in record)
     check_width(len(names), limits)
-    return pa.table({name: text_array(name, [record.get(name) for record in records]) for name in names})
+    columns = {}
+    for name in names:
+        columns[name] = text_array(name, values := [record.get(name) for record in records])
+        fractional |= {name} if _Fraction in map(type, values) else set()
+    return pa.table(columns)
 
 
 def _flat(record: dict[str, Any], prefix: str, depth: int) -> Iterable[tuple[str, Any]]:

@@ -1,5 +1,6 @@
 """JSON whose records all have the same flat fields, which Arrow parses many times faster than Python does."""
 
+import io
 import re
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from rowkin_store.reading.columnar import open_arrow
 from rowkin_store.reading.evidence import EXACT_INTEGERS
 from rowkin_store.reading.options import ReadLimits
 
+PREVIEW_BYTES = 1 << 17
 _BLOCKS = pyarrow.json.ReadOptions(block_size=1 << 22)
 _BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
 
@@ -21,8 +23,12 @@ def open_regular_records(path: Path, limits: ReadLimits, notes: list[str]) -> Ce
     parsed = path.with_suffix(".records")
     try:
         lines = _as_lines(path, limits)
-        with pyarrow.json.open_json(lines, _BLOCKS) as first_block:
-            kinds = {field.name: _stored_as(field.type) for field in first_block.schema}
+        with lines.open("rb") as file:  # Few, because Arrow holds every field for every record.
+            first = [file.readline(_BLOCKS.block_size)]
+            first += [line for line in file.read(PREVIEW_BYTES).splitlines(keepends=True)[:500] if line.endswith(b"\n")]
+        kinds = {
+            field.name: _stored_as(field.type) for field in pyarrow.json.read_json(io.BytesIO(b"".join(first))).schema
+        }
         if not kinds or None in kinds.values():
             return None
         check_width(len(kinds), limits)

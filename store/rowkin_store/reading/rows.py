@@ -45,7 +45,7 @@ def _cells(values: list[Any], column: Column, rule: Rule) -> pa.Array:
         raise InvalidInput(f"Column {column.name!r} holds a number that is not finite, or beyond 1e100. Send null.")
     if all(is_plain) and column.holds == "numbers":
         numbers = [None if value is None else float(value) for value in values]
-        return rule.without_sentinels(pa.array(numbers, pa.float64()))
+        return rule.without_sentinels(pa.array(numbers, pa.float64()), pa.float64())[0]
     if rule.reading == "typed":
         rule = Rule(reading="point" if column.holds == "numbers" else "day_first", gaps=rule.gaps)
     words = [None if plain else _spelled(value) for plain, value in zip(is_plain, values, strict=True)]
@@ -60,7 +60,7 @@ def _cells(values: list[Any], column: Column, rule: Rule) -> pa.Array:
         float(value) if plain and value is not None else cell
         for plain, value, cell in zip(is_plain, values, cells, strict=True)
     ]
-    return rule.without_sentinels(pa.array(kept, parsed.type))
+    return rule.without_sentinels(pa.array(kept, parsed.type), parsed.type)[0]
 
 
 def _spelled(value: Any) -> str | None:

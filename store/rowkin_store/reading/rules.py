@@ -3,12 +3,20 @@
 from functools import lru_cache
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from rowkin.arrow import coded, is_list, is_time
-from rowkin_store.reading.readings import GAPS_AMONG_NUMBERS, NUMBER_READINGS, Reading, plain_numbers, read
+from rowkin.arrow import coded, is_list, is_time, spelled
+from rowkin_store.reading.readings import (
+    GAPS_AMONG_NUMBERS,
+    NUMBER_READINGS,
+    TIME_READINGS,
+    Reading,
+    plain_numbers,
+    read,
+)
 
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 
@@ -20,26 +28,34 @@ class Rule(BaseModel):
     spellings: dict[str, str] = {}
 
     def apply(self, cells: pa.Array) -> pa.Array:
+        return self.without_sentinels(self.read(cells), cells.type)[0]
+
+    def read(self, cells: pa.Array) -> pa.Array:
         if self.reading == "typed":
-            return self.without_sentinels(stored_type(cells))
+            return stored_type(cells)
         if self.reading == "text":
             return self._categories(coded(cells))
         text = without_gaps(cells.cast(pa.string()), GAPS_AMONG_NUMBERS.union(self.gaps))
         plain = plain_numbers(text, self.reading) if self.reading in NUMBER_READINGS else None
-        return self.without_sentinels(read(text, self.reading) if plain is None else plain)
+        return read(text, self.reading) if plain is None else plain
 
-    def without_sentinels(self, values: pa.Array) -> pa.Array:
-        """A gap that is given as a number, such as -999, is one however a cell spells or stores it."""
-        if not self.gaps or not pa.types.is_floating(values.type):
-            return values
-        return pc.if_else(pc.is_in(values, value_set=self._sentinels), None, values)
-
-    @property
-    def _sentinels(self) -> pa.Array:
-        return read(pa.array(self.gaps), "comma" if self.reading == "comma" else "point").drop_null()
+    def without_sentinels(self, values: pa.Array, source: pa.DataType) -> tuple[pa.Array, set[str]]:
+        """A gap such as -999 or 9999-12-31 is one however a cell spells or stores it. Also returns the gaps found."""
+        if not self.gaps or not (pa.types.is_floating(values.type) or is_time(values.type)):
+            return values, set()
+        given, readings = pa.array(self.gaps), TIME_READINGS if is_time(values.type) else NUMBER_READINGS
+        own_first = sorted(readings, key=lambda reading: reading != self.reading)
+        sentinels = pc.coalesce(*(read(given, reading) for reading in own_first))
+        if pa.types.is_floating(source):
+            sentinels = sentinels.cast(source, safe=False).cast(values.type)
+        found = set[str]()
+        for gap, sentinel in zip(self.gaps, sentinels, strict=True):
+            if (matches := pc.equal(values, sentinel)).true_count:
+                values, found = pc.if_else(matches, None, values), found | {gap}
+        return values, found
 
     def _categories(self, cells: pa.DictionaryArray) -> pa.Array:
-        values = without_gaps(cells.dictionary.cast(pa.string()), frozenset(["", *self.gaps]))
+        values = without_gaps(spelled(cells.dictionary), frozenset(["", *self.gaps]))
         if self.spellings:
             found = pc.index_in(values, value_set=pa.array(self.spellings.keys()))
             values = pc.coalesce(pa.array(self.spellings.values()).take(found), values)
@@ -57,12 +73,20 @@ def without_gaps(text: pa.Array, gaps: frozenset[str]) -> pa.Array:
 def stored_type(cells: pa.Array) -> pa.Array:
     """Typed cells as floats, timestamps or lists of text."""
     if is_list(cells.type):
-        return cells.cast(pa.list_(pa.string()))
+        return _without_null_items(cells.cast(pa.list_(pa.string())))
     if is_time(cells.type):
         return cells.cast(pa.timestamp("us"), safe=False)
-    numbers = cells.cast(pa.float64(), safe=False)
+    exact = cells.cast(pa.string()) if pa.types.is_decimal(cells.type) else cells  # A direct cast misses the last bit.
+    numbers = exact.cast(pa.float64(), safe=False)
     gaps = pc.is_nan(numbers)
     return pc.if_else(gaps, None, numbers) if gaps.true_count else numbers
+
+
+def _without_null_items(baskets: pa.ListArray) -> pa.ListArray:
+    if not baskets.values.null_count:
+        return baskets
+    starts = np.append(0, np.cumsum(baskets.values.is_valid()))[baskets.offsets].astype(np.int32)
+    return pa.ListArray.from_arrays(starts, baskets.values.drop_null(), mask=baskets.is_null())
 
 
 @lru_cache(64)
