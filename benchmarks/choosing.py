@@ -39,7 +39,7 @@ def answer(entry):
 
 def left_out_ari():
     """Each labelled table in turn, under the bars that do best on the other fifteen."""
-    grid = [Bars(*bars) for bars in product((3.4, 3.6, 3.8, 4), (0.8, 0.85, 0.9), (1, 1.15, 1.3, 1.6), (0, 0.3))]
+    grid = [Bars(*bars) for bars in product((3.4, 3.6, 3.8, 4), (0.8, 0.85, 0.9), (1, 1.15, 1.3, 1.6), (0, 0.15, 0.3))]
 
     def under_each(entry):
         *_, frame, kinds = entry

@@ -7,7 +7,7 @@ import time
 import psutil
 
 from benchmarks.harness import duration, heading, job, machine, peak_megabytes, row, seconds, service
-from benchmarks.peers import CENTROID_INDICES
+from benchmarks.peers.cases import CENTROID_INDICES
 from tests.servers import Postgres
 
 PAPER = {
@@ -92,7 +92,8 @@ def workers():
 
 def limits():
     heading("Job", "Time, with imports", "Peak memory")
-    start = "from rowkin.generators import *\nfrom tests.support import cluster\nfrom benchmarks.peers import *\n"
+    start = "from rowkin.generators import *\nfrom tests.support import cluster\nfrom benchmarks.peers.cases import *\n"
+    start += "from benchmarks.harness import library\n"
     cases = {
         "k-prototypes, 20,000 × 10": "cluster(blobs(20_000, 5, 5, 5), 'kprototypes', 5)",
         "Gower silhouettes, 1,000,000 × 10, 9 partitions": "t, l = with_partitions(blobs(10**6, 5, 5, 5))\n"

@@ -85,7 +85,9 @@ def test_groups_that_overlap_count_when_nothing_is_left_to_explain():
     assert (result.recommended.k, result.structure) == (4, "weak")
 
 
-@pytest.mark.parametrize(("shape", "rows", "columns"), [("random", 200, 2), ("random", 600, 4), ("poisson", 2000, 2)])
+@pytest.mark.parametrize(
+    ("shape", "rows", "columns"), [("random", 200, 2), ("random", 600, 4), ("poisson", 2000, 2), ("poisson", 200, 1)]
+)
 def test_groups_that_are_not_gaussian_stay_whole(shape, rows, columns):
     cloud = getattr(np.random.default_rng(0), shape)(size=(rows, columns))
     assert sweep(cloud / cloud.std() + 12 * (np.arange(rows) % 2)[:, None]).result.recommended.k == 2

@@ -186,4 +186,5 @@ def _floor(values: Floats, weights: Floats) -> float:
     if len(distinct) < 2:
         return 1 / 3
     spike = np.bincount(places, weights).max() / max(weights.sum(), 1e-300) if len(values) >= 30 else 0
-    return float(np.clip(max(np.median(np.diff(distinct)) ** 2 / 12, spike**2 / 2), LEAST_VARIANCE, 1 / 3))
+    rounding = np.median(np.diff(distinct)) ** 2 / (2 * np.pi)  # Any less gives one value a probability above 1.
+    return float(np.clip(max(rounding, spike**2 / 2), LEAST_VARIANCE, 1 / 3))

@@ -19,7 +19,7 @@ class Bars:
     """Of its least certain cluster; the halves of one Gaussian reach about 0.8."""
     gain: float = 1.15
     """For each added cluster, in units of BIC's charge for one."""
-    decay: float = 0.3
+    decay: float = 0.15
     """As a share of the last accepted gain, unless the clusters do not overlap at all."""
 
 
