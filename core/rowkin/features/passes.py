@@ -29,8 +29,15 @@ class Parts(Stored):
 
     def joined(self) -> np.ndarray:
         """Uses up the parts, so that they and the whole are not both kept."""
-        whole = np.concatenate(self.parts, axis=-1) if len(self.parts) > 1 else self.parts[0]
-        self.parts.clear()
+        if len(self.parts) == 1:
+            return self.parts.pop()
+        ends = np.cumsum([0, *(part.shape[-1] for part in self.parts)])
+        whole = np.empty((*self.parts[0].shape[:-1], ends[-1]), self.parts[0].dtype)
+
+        def move(place: int) -> None:
+            whole[..., ends[place] : ends[place + 1]], self.parts[place] = self.parts[place], None
+
+        parallel.each(move, range(len(self.parts)))  # The first touch of fresh memory is what takes the time.
         return whole
 
 
