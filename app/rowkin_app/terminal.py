@@ -71,7 +71,8 @@ def _candidates(result: Json, clustering: Json | None) -> Table:
             cells = (
                 "-" if value is None else f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3f}" for value in values
             )
-            name = plain(candidate["variant"])
+            is_alone = len({one["variant"] for one in candidates if one["algorithm"] == candidate["algorithm"]}) == 1
+            name = plain(candidate["algorithm" if is_alone else "variant"])
             table.add_row(
                 "*" if is_chosen else "", name, str(candidate["k"]), *cells, style="bold" if is_chosen else ""
             )

@@ -355,3 +355,9 @@ def test_json_numbers_that_are_wanted_as_text_keep_their_spelling():
 @pytest.mark.parametrize(("cell", "value"), [("$   1.50", 1.5), ("$(1.50)", -1.5), ("USD 7", 7), ("1e3 €", 1000)])
 def test_a_few_amounts_are_read_as_many_are(cell, value):
     assert read(f"x,y\n{cell},a\n{cell},b\n")[1]["x"] == [value, value]
+
+
+@pytest.mark.parametrize("above", ["// exported", "# exported", "```json"])
+def test_json_under_a_comment_is_not_read_as_csv(above):
+    with pytest.raises(InvalidInput, match="JSON is broken on line 1"):
+        read(above + '\n{"x": 1, "y": 2}' * 3)

@@ -26,12 +26,16 @@ _SIGNATURES = {
 }
 
 
+# A comment or a fence above JSON gets its refusal as JSON, and is not taken for a title above a CSV.
+_JSON = re.compile(rb'(\xef\xbb\xbf)?((//|/\*|#|```).*\n)*\s*(\[\s*[\[\]{]|\{\s*["}])')
+
+
 def format_of(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(256)
     if start.startswith(b"PAR1") and start[4:5] not in (b"\x15", b"\x00"):  # A header such as PAR1,PAR2.
         return "text"
-    if re.match(rb'(\xef\xbb\xbf)?\s*(\[\s*[\[\]{]|\{\s*["}])', start):
+    if _JSON.match(start):
         return "json"
     return next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), "text")
 
