@@ -361,3 +361,15 @@ def test_a_few_amounts_are_read_as_many_are(cell, value):
 def test_json_under_a_comment_is_not_read_as_csv(above):
     with pytest.raises(InvalidInput, match="JSON is broken on line 1"):
         read(above + '\n{"x": 1, "y": 2}' * 3)
+
+
+def test_a_unit_in_every_cell_is_dropped_and_two_units_are_refused():
+    found, cells = read("length,term\n39.1 mm,1m\n40mm,1y\n7 mm,2y\n")
+    assert cells == {"length": [39.1, 40, 7], "term": ["1m", "1y", "2y"]}
+    assert "Read 'length' as numbers, without the mm." in found.notes
+    with pytest.raises(InvalidInput, match="mixes g and kg"):
+        read("weight,n\n500 g,1\n1.5 kg,2\n")
+
+
+def test_dates_left_as_a_spreadsheets_day_numbers_are_no_feature():
+    assert kinds("order date,salary,per day\n45304,45304,3\n45907,45907,4\n") == ["datetime", "numeric", "numeric"]

@@ -84,11 +84,10 @@ def _summary(
         done.profiles[j].column(place, len(used), any(header) and not header[j].strip(), decisions[j].is_dates)
         for place, j in enumerate(used)
     ]
-    notes += [
-        f"Took {c.name!r} for an identifier, so it is no feature unless included."
-        for c in columns
-        if c.kind == "identifier"
-    ]
+    for column in columns:
+        if column.kind == "identifier" or (column.kind, column.holds) == ("datetime", "numbers"):
+            taken_for = "an identifier" if column.kind == "identifier" else "a spreadsheet's dates"
+            notes.append(f"Took {column.name!r} for {taken_for}, so it is no feature unless included.")
     if len(notes) > _SHOWN_NOTES:
         notes[_SHOWN_NOTES:] = [f"{len(notes) - _SHOWN_NOTES:,} more notes are not shown."]
     rules = {done.profiles[j].name: done.rules[j] for j in used}

@@ -19,6 +19,9 @@ _ID_NAME = re.compile(
     r"|^(id[ _.-].*|idx|index|row ?(names?|num(ber)?)?|no\.?|nr\.?|#|unnamed: \d+|__index_level_\d+__)$)|[a-z]I[dD]$"
 )
 _POSTCODE_NAME = re.compile(r"(?i)^(zip|(zip|post(al)?)[ _.-]?code|plz)$")
+_DATE_NAME = re.compile(r"(?i:(^|[ _.-])(date|day|datum)([ _.-]|$)|_(at|on)$)|[a-z]Date$")
+_SERIAL_DAYS = (25_569, 54_789)
+"""1970 and 2050, as a spreadsheet counts days."""
 _PROSE_BYTES = 40
 _MICROSECONDS_A_DAY = 86_400_000_000
 
@@ -91,6 +94,8 @@ class Profile:
             counts_rows = self.rises_by_one and self.is_whole and position == 0 and self.low in (0, 1)
             if counts_rows and width > 1 and (is_unnamed or (present >= 30 and width > 2)):
                 return "identifier"
+            if _DATE_NAME.search(self.name) and _SERIAL_DAYS[0] <= self.low <= self.high <= _SERIAL_DAYS[1]:
+                return "datetime"
             if not self.is_whole or not (named_id or _POSTCODE_NAME.match(self.name)):
                 return "numeric"
         if self.levels:

@@ -21,7 +21,8 @@ _WORDS_FOR_NONE = ("na", "none", "nil", "missing", "unknown", "n.d.", "k.a.")
 GAPS_AMONG_NUMBERS = GAPS.union(
     (".", "..", "...", "-", "--", "---", "–", "—"), *((word, word.upper(), word.title()) for word in _WORDS_FOR_NONE)
 )
-SIGNS = r"[$€£¥₹₽₩%]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD)\b"
+_UNITS = r"(?:[mck]?m|[mk]?g|m[lL]|lbs?|oz|ft|°[CF]|kWh|km/h|mph)$"
+SIGNS = rf"[$€£¥₹₽₩%]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD)\b|{_UNITS}"
 _SPACES = " \u00a0\u202f\u2009"
 _GROUPED = (
     r"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:[{group}'’{spaces}]\d{{2,3}})*[{group}'’{spaces}]\d{{3}})(?:[{mark}]\d*)?"
