@@ -1,5 +1,6 @@
 """HDBSCAN (Campello, Moulavi and Sander 2013), from scikit-learn, on the job's distance."""
 
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,12 @@ from rowkin.specs.algorithms import Density
 
 SHARES = (0.03, 0.1, 0.01, 0.2)
 """Of the rows: the minimum cluster sizes to try, in order of preference."""
+DENSE = (15, 3)
+"""Neighbours that make a row dense. Fewer resolve closer groups, and let more noise bridge them."""
 
 
 def fit(spec: Density, context: Context, ks: list[int]) -> Fits:
-    """With values of k, offers each from the first minimum size that gives it."""
+    """With values of k, offers each from the first setting that gives it."""
     from sklearn.cluster import HDBSCAN  # Slow to load, and nothing else in a job needs it.
 
     sample, copies = context.sample.unmerged(spec.sample_rows)
@@ -25,10 +28,12 @@ def fit(spec: Density, context: Context, ks: list[int]) -> Fits:
     np.fill_diagonal(matrix, 0)
     sizes = [spec.min_cluster_size or max(min(5, rows // 2), 2, round(share * rows)) for share in SHARES]
     found: dict[int, Fit] = {}
-    for size in dict.fromkeys(sizes if rows > 1 else []):
+    for dense, size in product(
+        [spec.min_samples] if spec.min_samples else DENSE, dict.fromkeys(sizes if rows > 1 else [])
+    ):
         details: dict[str, Any] = {
             "min_cluster_size": size,
-            "min_samples": min(rows, spec.min_samples or min(size, 15)),
+            "min_samples": min(rows, spec.min_samples or min(size, dense)),
         }
         labels = HDBSCAN(**details, metric="precomputed", copy=True).fit_predict(matrix)
         labels = labels[np.searchsorted(copies, np.arange(len(sample)))].clip(-1).astype(LABEL)
@@ -39,4 +44,4 @@ def fit(spec: Density, context: Context, ks: list[int]) -> Fits:
     if not ks:
         return list(found.values()) or [Unreached(None, "No region is dense enough. Lower `min_cluster_size`.")]
     reachable = ", ".join(map(str, sorted(found))) or "none"
-    return [found.get(k) or Unreached(k, f"No minimum size gives {k} clusters; it can give {reachable}.") for k in ks]
+    return [found.get(k) or Unreached(k, f"No setting gives {k} clusters; it can give {reachable}.") for k in ks]

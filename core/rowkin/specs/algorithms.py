@@ -103,7 +103,10 @@ class Density(AlgorithmSpec):
         default=None, ge=2, le=10_000, description="By default 3%, 10%, 1% and 20% of the rows are tried."
     )
     min_samples: int | None = Field(
-        default=None, ge=1, le=1000, description="Neighbours that make a row dense. By default up to 15."
+        default=None,
+        ge=1,
+        le=1000,
+        description="Neighbours that make a row dense. By default up to 15, or 3 if that finds no k.",
     )
     sample_rows: int = Field(default=4000, ge=2, le=10_000, description="Past this, a sample is clustered.")
 

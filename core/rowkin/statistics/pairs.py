@@ -19,6 +19,10 @@ from rowkin.statistics import columnwise
 from rowkin.statistics.summaries import Extremes, Means, Targets, extremes_of, means_of
 
 FEWEST_TARGETS, MOST_TARGETS = 500, 5000
+SWEEP_COST = 40
+"""Of one cell for eight clusters, in comparisons."""
+COLUMN_BUDGETS = 3
+"""The route by columns is exact, so on a table with no gaps it may overspend."""
 
 
 class _Measured(NamedTuple):
@@ -44,11 +48,15 @@ class Pairs:
         can_hold_table = self._table.fits_in_memory or self._budget == np.inf
         if self._metric.distance not in columnwise.DISTANCES or not can_hold_table:
             return None
-        features = self._table.whole
-        columns = columnwise.ColumnSums(features, self._metric)
-        sweeps = 40 * columns.pattern_count * sum(-(-partition.k // 8) for partition in self._partitions)
-        affordable = columns.pattern_count == 1 or sweeps * len(features) * len(features.encoder.names) <= self._budget
-        return (features, columns) if affordable and sweeps <= max(len(features), 40 * len(self._partitions)) else None
+        rows, partitions = len(self._table), self._partitions
+        sweeps = SWEEP_COST * sum(-(-partition.k // 8) for partition in partitions)
+        work = sweeps * rows * len(self._table.encoder.names)
+        if work > COLUMN_BUDGETS * self._budget:
+            return None
+        columns = columnwise.ColumnSums(self._table.whole, self._metric)
+        is_affordable = columns.pattern_count == 1 or work * columns.pattern_count <= self._budget
+        beats_tiles = sweeps * columns.pattern_count <= max(rows, SWEEP_COST * len(partitions))
+        return (self._table.whole, columns) if is_affordable and beats_tiles else None
 
     @cached_property
     def means(self) -> list[Means]:
