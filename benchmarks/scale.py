@@ -70,6 +70,15 @@ def default():
     sizes((kind, times * rows, {"default": {}}) for kind, rows in smaller.items() for times in (1, 10))
 
 
+def rested(work):
+    """The median of three runs, each after a pause in which compute processes restart and warm up."""
+    times = []
+    for _ in range(3):
+        time.sleep(8)
+        times.append(seconds(work, 1, warm=False))
+    return sorted(times)[1]
+
+
 def workers():
     algorithms = [
         {"name": "kmeans"},
@@ -81,10 +90,9 @@ def workers():
     try:
         with service(server, env={"ROWKIN_THREADS": "1"}) as stack:
             dataset = generated(stack, "numeric", 3_000_000)
-            times.append(seconds(job(stack, dataset, **spec), 1, warm=False))
+            times.append(rested(job(stack, dataset, **spec)))
             stack.add_worker()
-            time.sleep(12)
-            times.append(seconds(job(stack, dataset, **spec), 1, warm=False))
+            times.append(rested(job(stack, dataset, **spec)))
     finally:
         server.close()
     print(f"One worker {duration(times[0])}, two {duration(times[1])}: {times[0] / times[1]:.2f}×")

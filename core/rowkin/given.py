@@ -8,7 +8,7 @@ from rowkin.arrays import LABEL, Ints
 from rowkin.errors import InvalidInput, TooLarge
 from rowkin.features.cells import as_text
 from rowkin.features.table import Table
-from rowkin.partition import Partition
+from rowkin.partition import Partition, Sizes
 from rowkin.results import DROPPED, OUTLIER
 from rowkin.source import Source
 from rowkin.specs.checks import MAX_CLASSES
@@ -32,7 +32,8 @@ def given_partition(table: Table, source: Source, name: str) -> Partition:
     labels[labels == DROPPED] = OUTLIER
     if "-1" in names and source.column(name).minimum in (None, -1) and "0" in names:
         labels[labels == names.index("-1")] = OUTLIER
-    partition = Partition.numbered(table, labels, variant=name)
+    labels[table.dropped] = DROPPED
+    partition = Partition.numbered(table, labels, Sizes.of(labels, table.weights), variant=name)
     if not partition.k:
         raise InvalidInput(f"Column {name!r} gives no label to any of the rows that are used.")
     numbers = partition.numbering[:-2].tolist()

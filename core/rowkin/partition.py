@@ -44,6 +44,21 @@ class Softness(Stored):
 
 
 @dataclass(frozen=True, eq=False)
+class Sizes(Stored):
+    """The rows, and their weight, that have each label from `DROPPED` up."""
+
+    totals: Floats
+
+    @classmethod
+    def of(cls, labels: Ints, weights: Floats) -> "Sizes":
+        return cls(_count(labels, weights, max(0, int(labels.max())) + 1 - DROPPED))
+
+    def __add__(self, other: "Sizes") -> "Sizes":
+        shorter, longer = sorted((self.totals, other.totals), key=len)
+        return Sizes(np.concatenate([longer[: len(shorter)] + shorter, longer[len(shorter) :]]))
+
+
+@dataclass(frozen=True, eq=False)
 class Partition:
     labels: Ints
     sizes: list[int]
@@ -76,11 +91,10 @@ class Partition:
         )
 
     @classmethod
-    def numbered(cls, table: Table, labels: Ints, **fields: Any) -> "Partition":
+    def numbered(cls, table: Table, labels: Ints, sizes: Sizes, **fields: Any) -> "Partition":
         """Takes over `labels`. Clusters of equal size go in the pool's order, which the file's does not affect."""
-        if table.encoder.drop_gaps:
-            labels[table.dropped] = DROPPED
-        counts, weights = _count(labels, table.weights, max(0, int(labels.max())) + 3)
+        counts, weights = np.roll(sizes.totals, DROPPED, axis=0).T
+        counts = counts.astype(np.int64)
         pooled, first_seen = labels[table.pool.rows], np.full(len(counts), len(labels))
         first_seen[pooled[::-1]] = np.arange(len(pooled))[::-1]
         order = np.lexsort((first_seen[:-2], -counts[:-2]))
@@ -109,18 +123,24 @@ def label(table: Table, fits: Sequence[Fit]) -> list[Partition]:
                     labels[position], placement.labels, where=labels[position] == _UNPLACED if fit.known else True
                 )
                 softness[position] = Softness.of(placement, batch.weights)
-        return [Parts([labels]), softness]
+        if table.encoder.drop_gaps:
+            labels[:, table.dropped[span]] = DROPPED
+        sizes = [Sizes.of(own, table.weights[span]) for own in labels]
+        # Other workers may have to read these, and most fits need only a byte.
+        is_small = labels.max() <= np.iinfo(np.int8).max
+        return [Parts([labels.astype(np.int8) if is_small else labels]), sizes, softness]
 
     if not fits:
         return []
-    parts, softness = table.total(place)
-    labels = parts.joined()
+    parts, sizes, softness = table.total(place)
+    labels = parts.joined(LABEL)
 
     def finish(position: int) -> Partition:
         fit = fits[position]
         return Partition.numbered(
             table,
             labels[position],
+            sizes[position],
             model=fit.model,
             softness=softness[position],
             hierarchy=fit.hierarchy,
@@ -131,12 +151,12 @@ def label(table: Table, fits: Sequence[Fit]) -> list[Partition]:
 
 
 @kernel
-def _count(labels: Ints, weights: Floats, slots: int) -> tuple[Ints, Floats]:
-    counts, totals = np.zeros(slots, np.int64), np.zeros(slots)
+def _count(labels: Ints, weights: Floats, slots: int) -> Floats:
+    totals = np.zeros((slots, 2))
     for row in range(len(labels)):
-        counts[labels[row]] += 1
-        totals[labels[row]] += weights[row]
-    return counts, totals
+        totals[np.uint32(labels[row] - DROPPED), 0] += 1
+        totals[np.uint32(labels[row] - DROPPED), 1] += weights[row]
+    return totals
 
 
 @kernel

@@ -65,6 +65,8 @@ class Blobs:
             obstore.put(self._store, path, file)
 
     def get(self, path: str) -> bytes:
+        if self._folder:
+            return (self._folder / path).read_bytes()
         return obstore.get(self._store, path).bytes().to_bytes()
 
     def open(self, path: str) -> pa.NativeFile:

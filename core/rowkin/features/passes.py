@@ -27,12 +27,12 @@ class Parts(Stored):
     def __add__(self, other: "Parts") -> "Parts":
         return Parts(self.parts + other.parts)
 
-    def joined(self) -> np.ndarray:
+    def joined(self, dtype: Any) -> np.ndarray:
         """Uses up the parts, so that they and the whole are not both kept."""
         if len(self.parts) == 1:
-            return self.parts.pop()
+            return self.parts.pop().astype(dtype, copy=False)
         ends = np.cumsum([0, *(part.shape[-1] for part in self.parts)])
-        whole = np.empty((*self.parts[0].shape[:-1], ends[-1]), self.parts[0].dtype)
+        whole = np.empty((*self.parts[0].shape[:-1], ends[-1]), dtype)
 
         def move(place: int) -> None:
             whole[..., ends[place] : ends[place + 1]], self.parts[place] = self.parts[place], None

@@ -72,16 +72,16 @@ class Table:
             ]
 
         weights, dropped, gappy, hashes = passes.total(scan)
-        weights = weights.joined()
+        weights = weights.joined(float)
         rows: Ints = np.flatnonzero(weights)
-        rows, drawn = _draw(hashes.joined(), weights, limit) if sampled else (rows, weights[rows])
+        rows, drawn = _draw(hashes.joined(np.int64), weights, limit) if sampled else (rows, weights[rows])
         del hashes
         pooled = replace(_taken(passes.encoded(encoder, kept), rows), weights=drawn)
         ranks, distinct = rank_columns(pooled)
         final = _completed(encoder, ranks, distinct, drawn, spec)
         pool = Sample.of(replace(pooled, encoder=final), rows, not sampled, ranks)
         kept = {start: replace(batch, encoder=final) for start, batch in kept.items()}
-        return cls(final, weights, dropped.joined(), gappy, pool, passes.encoded(final, kept))
+        return cls(final, weights, dropped.joined(bool), gappy, pool, passes.encoded(final, kept))
 
     @classmethod
     def of(cls, features: Features) -> "Table":
