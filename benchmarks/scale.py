@@ -86,7 +86,14 @@ def workers():
         {"name": "fuzzy_cmeans", "m": 1.3},
         {"name": "mixture", "covariance": "shared_diagonal"},
     ]
-    spec, server, times = PAPER | {"kind": "sweep", "truth": "truth", "algorithms": algorithms}, Postgres(), []
+    spec = {
+        "kind": "sweep",
+        "truth": "truth",
+        "algorithms": algorithms,
+        "indices": CENTROID_INDICES,
+        "select_by": "bd_silhouette",
+    }
+    server, times = Postgres(), []
     try:
         with service(server, env={"ROWKIN_THREADS": "1"}) as stack:
             dataset = generated(stack, "numeric", 3_000_000)

@@ -130,7 +130,7 @@ def interfaces(stack, seed, folder):
 
 def peers(stack, seed, _):
     print("\n## Beside the fastest peers\n")
-    print("The peer's time over rowkin's, and rowkin's time, on the numeric table. Bold is under 2.\n")
+    print(ABOUT_PEERS)
     heading("", "Peer", *(f"{rows:,} rows" for rows in SIZES))
     lines = defaultdict(dict)
     for rows in SIZES:
@@ -158,6 +158,10 @@ def cold(_, seed, folder):
         row(name, duration(seconds(command(*arguments, NUMBA_CACHE_DIR=str(folder / arguments[0])), 1, warm=False)))
 
 
+ABOUT_PEERS = """The peer's time over rowkin's, and rowkin's time, on the numeric table. Bold is under 2, for two reasons. An
+upload or download adds HTTP, checks and a profile to the very library that is its peer. And a library call first
+encodes the table and orders its rows by value, which "reading alone" shows below.
+"""
 INTRODUCTION = """# Timings
 
 The output of `python -m benchmarks.wide {seed}`, on {machine}. [Benchmarks](benchmarks.md) has the targets.
