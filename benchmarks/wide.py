@@ -158,9 +158,9 @@ def cold(_, seed, folder):
         row(name, duration(seconds(command(*arguments, NUMBA_CACHE_DIR=str(folder / arguments[0])), 1, warm=False)))
 
 
-ABOUT_PEERS = """The peer's time over rowkin's, and rowkin's time, on the numeric table. Bold is under 2, for two reasons. An
-upload or download adds HTTP, checks and a profile to the very library that is its peer. And a library call first
-encodes the table and orders its rows by value, which "reading alone" shows below.
+ABOUT_PEERS = """The peer's time over rowkin's, and rowkin's time, on the numeric table. Bold is under 2, for two
+reasons. An upload or download adds HTTP, checks and a profile to the very library that is its peer. And a library call
+first encodes the table and orders its rows by value, which "reading alone" shows below.
 """
 INTRODUCTION = """# Timings
 
