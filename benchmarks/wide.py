@@ -1,4 +1,4 @@
-"""Every operation, on tables that nothing was tuned on: `python -m benchmarks.wide SEED [PART…]`.
+"""Every operation, on tables unlike the papers': `python -m benchmarks.wide SEED [PART…]`.
 
 It prints docs/timings.md.
 """

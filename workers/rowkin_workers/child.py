@@ -1,6 +1,5 @@
 """The compute process: reads its settings and then orders on standard input, and ends when that closes."""
 
-import contextlib
 import gc
 import itertools
 import os
@@ -9,11 +8,10 @@ import sys
 import threading
 from typing import IO, Any
 
-import psutil
-
 from rowkin_store import logs
 from rowkin_store.blobs import Blobs
 from rowkin_store.settings import Settings
+from rowkin_workers.compute import kill_helpers
 from rowkin_workers.orders import Message, Order
 
 
@@ -50,9 +48,7 @@ class _Link:
         for line in source:
             self._progress = {"fraction": 0, "stage": "starting"}
             self.orders.put(line)
-        for helper in psutil.Process().children():
-            with contextlib.suppress(psutil.Error):
-                helper.kill()
+        kill_helpers(os.getpid())
         os._exit(0)
 
 

@@ -22,6 +22,14 @@ class Died(Exception):
     """The compute process ended without an answer."""
 
 
+def kill_helpers(pid: int) -> None:
+    """Those that a compute process started to compile beside it, which would otherwise outlive it."""
+    with contextlib.suppress(psutil.Error):
+        for helper in psutil.Process(pid).children():
+            with contextlib.suppress(psutil.Error):
+                helper.kill()
+
+
 class ComputeProcess:
     def __init__(self, settings: Settings, warm: bool) -> None:
         self._settings, self._warm = settings, warm
@@ -67,9 +75,8 @@ class ComputeProcess:
     def kill(self) -> None:
         if child := self._child:
             self._child = None
-            with contextlib.suppress(psutil.Error):
-                for helper in psutil.Process(child.pid).children() if child.poll() is None else []:
-                    helper.kill()
+            if child.poll() is None:
+                kill_helpers(child.pid)
             child.kill()
             child.wait()
             with contextlib.suppress(OSError):

@@ -19,7 +19,7 @@ from rowkin.models.costs import Rule
 from rowkin.models.mixture import Family, MixtureModel
 from rowkin.selection.separation import Separations, covariances, separations
 
-MANY_LEVELS = 20
+REBATED_LEVELS = 20
 SHORT, SCOUTS = 21, 7
 OVERLAPPING, APART = 3.5, 4.0
 TOLERANCE, ROUNDS = 2e-4, 40
@@ -41,13 +41,13 @@ class Rung:
     def bic(self) -> float:
         return -2 * self.log_likelihood + self.model.parameter_count * np.log(self.rows) - 2 * self.k * self.rebate
 
-    @property
+    @cached_property
     def rebate(self) -> float:
         """What BIC overcharges a cluster for rare items, whose shares rest on their own few rows and not on all."""
         encoder = self.features.encoder
         totals = self.model.totals.sum(axis=0) * self.rows / self.features.weights.sum()
         counts = totals[len(totals) - encoder.item_count :]
-        is_long = np.diff(encoder.first_items)[encoder.item_columns] > MANY_LEVELS
+        is_long = np.diff(encoder.first_items)[encoder.item_columns] > REBATED_LEVELS
         return float(np.maximum(np.log(self.rows) - np.log1p(counts[is_long]), 0).sum() / 2)
 
     @cached_property

@@ -57,15 +57,11 @@ class Preparation(View):
     def _transformed(self, features: Features) -> Features:
         chosen = features.select(self.encoder.names)
         chosen = chosen.binning(self.as_categories) if self.as_categories else chosen
-        values, codes, warped = chosen.values, chosen.codes, np.flatnonzero(~np.isnan(self.units))
-        if len(warped):
-            values = values.copy()
-            values[:, warped] = np.arcsinh((values[:, warped] - self.origins[warped]) / self.units[warped])
-        codes = codes.copy() if self.merged_levels else codes
+        codes = chosen.codes.copy() if self.merged_levels else chosen.codes
         for j, category in enumerate(self.encoder.coded):
             if category.name in self.merged_levels:
                 codes[:, j] = np.append(self.merged_levels[category.name], [UNSEEN, GAP])[codes[:, j]]
-        return chosen.recoded(self.encoder, values, codes)
+        return chosen.recoded(self.encoder, _warped(chosen.values, self.origins, self.units), codes)
 
 
 def least_cluster_size(table: Table) -> float:
@@ -90,7 +86,7 @@ def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Prepara
     warps = [warp(column, tail) if rescale else None for column in rows.values.T]
     origins, units = np.array([one or (0, np.nan) for one in warps], float).reshape(-1, 2).T
     if rescale:
-        warped = np.where(np.isnan(units), rows.values, np.arcsinh((rows.values - origins) / units))
+        warped = _warped(rows.values, origins, units)
         numbers = [_rescaled(number, column, tail) for number, column in zip(numbers, warped.T, strict=True)]
     categories, merged = _rare_levels_merged(rows)
     view = Preparation(Encoder(numbers=numbers, categories=categories), binary, origins, units, merged)
@@ -107,6 +103,13 @@ def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Prepara
     if (pool := context.table.pool).has_mere_copies:
         notes.append(f"The rows repeat {len(pool):,} distinct ones, so only those count as evidence for groups.")
     return view, notes
+
+
+def _warped(values: Floats, origins: Floats, units: Floats) -> Floats:
+    if len(skewed := np.flatnonzero(~np.isnan(units))):
+        values = values.copy()
+        values[:, skewed] = np.arcsinh((values[:, skewed] - origins[skewed]) / units[skewed])
+    return values
 
 
 def _is_binary(number: Number, values: Floats) -> bool:

@@ -76,7 +76,8 @@ class Evidence:
         else:
             if open_readings := [reading for reading, trial in self.trials.items() if not trial.is_refuted]:
                 parsed = self._try(cells.cast(pa.string()), open_readings)
-            if rule.reading == "text" if rule else not self.has_fractions:
+            may_be_text = rule.reading == "text" if rule else not self.has_fractions
+            if may_be_text:
                 self._count(cells := coded(cells))
         self.rows += len(cells)
         if rule is None:
