@@ -22,6 +22,8 @@ from rowkin.specs.jobs import Explore
 
 MAP_ROWS, IVAT_ROWS, HOPKINS_ROWS = 2000, 400, 10_000
 MOST_COMPONENTS = 50
+PROBES = 1
+"""A random stream apart from the seed's own, from which a made-up table may have been drawn."""
 
 
 def explore(spec: Explore, context: Context) -> Exploration:
@@ -36,8 +38,11 @@ def explore(spec: Explore, context: Context) -> Exploration:
         coordinates = embed(spec.embedding, table, mapped.features, 2, spec.seed)
     shown, copies = context.sample.unmerged(IVAT_ROWS)
     image, order = ivat(distance_matrix(context.metric.space(shown.features.take(copies)))[:, : len(copies)])
+    probed = table.pool.thinned(HOPKINS_ROWS).features
+    # FAMD would only turn numbers, which leaves the corners of their box empty and so looks like clumping.
+    points = famd.coordinates(probed) if table.encoder.categories else probed.scaled
     return Exploration(
-        hopkins=hopkins(famd.coordinates(table.pool.thinned(HOPKINS_ROWS).features), context.random()),
+        hopkins=hopkins(points, context.random(PROBES)),
         famd_inertia=(famd.eigenvalues / famd.inertia).tolist(),
         ivat_image=_png(image),
         ivat_rows=shown.first_rows[copies[order]].tolist(),

@@ -84,10 +84,10 @@ def test_describe_only_columns_describe_and_do_not_shape():
     )
 
 
-def test_hopkins_tells_clumps_from_an_even_spread():
-    even, clumped = (
-        run(data, Explore()).result.exploration for data in (np.random.default_rng(5).random((900, 1)), blobs(4, 0)[0])
-    )
+@pytest.mark.parametrize(("seed", "columns"), [(0, 1), (5, 1), (0, 3), (5, 10)])
+def test_hopkins_tells_clumps_from_an_even_spread(seed, columns):
+    uniform = np.random.default_rng(seed).random((900, columns))
+    even, clumped = (run(data, Explore()).result.exploration for data in (uniform, blobs(4, 0)[0]))
     assert even.hopkins == pytest.approx(0.5, abs=0.1)
     assert clumped.hopkins > 0.75
     assert sum(clumped.famd_inertia) == pytest.approx(1)
