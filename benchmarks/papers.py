@@ -128,7 +128,7 @@ class SideBySide(Host):
 
 
 def sledgeh():
-    """The SLEDgeH paper's Tables 8, 12, 16 and 19, as hit rate / mean relative error / its deviation."""
+    """The SLEDgeHammer paper's Tables 8, 12, 16 and 19, as hit rate / mean relative error / its deviation."""
     by_distance = [
         {"name": "kmeans"},
         {"name": "hierarchical", "sample_rows": 5000},

@@ -62,7 +62,7 @@ def sizes(tables):
 
 
 def paper():
-    sizes(("numeric", rows, {"the paper's": PAPER}) for rows in (1_100_000, 11_000_000))
+    sizes(("numeric", rows, {"k-means": PAPER}) for rows in (1_100_000, 11_000_000))
 
 
 def default():

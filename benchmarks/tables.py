@@ -20,7 +20,7 @@ PAPER_CASES = {
 
 
 def catbirds(seed):
-    """Each of the 72 cells of the SLEDgeH paper's grid once."""
+    """Each of the 72 cells of the SLEDgeHammer paper's grid once."""
     cells = product((0.1, 0.2), (0.8, 0.9), (3, 5, 7), ((30, 20), (50, 33), (100, 66)), (True, False))
     for place, (eps, lam, k, (columns, relevant), balanced) in enumerate(cells):
         table = catbird(catbird_sizes(k, balanced), columns, relevant, lam, eps, 1000 * seed + place)

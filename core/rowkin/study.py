@@ -1,4 +1,4 @@
-"""How often each index finds the true k on labelled tables, as the SLEDgeH paper measures it."""
+"""How often each index finds the true k on labelled tables, as the SLEDgeHammer paper measures it."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence

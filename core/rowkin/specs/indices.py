@@ -114,7 +114,7 @@ INDICES = {index.name: index for index in [
     Index("cdr", "pairwise", "lower", Rule.LEAST_RATIO,
           "How unevenly rows are spaced within clusters.",
           "It falls with k, and is 0 for any partition of a regular grid.", "Rojas-Thomas and Santos 2021",
-          departs="Spacing is to the nearest non-identical row, as in the SLEDgeH authors' program."),
+          departs="Spacing is to the nearest non-identical row, as in the SLEDgeHammer paper's program."),
     Index("consensus", "agreement", "higher", Rule.MAX,
           "The mean ARI between the algorithms' partitions at one k.",
           "Similar algorithms agree even on noise.", "Vinh and Epps 2009",
