@@ -47,6 +47,25 @@ def until(condition, seconds=120, errors=()):
     raise AssertionError(f"{condition} did not hold within {seconds} seconds")
 
 
+def have_ended(processes):
+    """Waits for these psutil processes to end. An orphan that nobody has waited for counts as ended."""
+
+    def has_ended(process):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+
+    return until(lambda: all(map(has_ended, processes)), 20, errors=[psutil.NoSuchProcess])
+
+
+def children_running(parent, module):
+    """The children of a psutil process that were started as `python -m module`."""
+    found = []
+    for child in parent.children():
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if module in child.cmdline():
+                found.append(child)
+    return found
+
+
 class Process:
     def __init__(self, command, log, **options):
         self.command, self.log, self.options = command, log, options
@@ -74,9 +93,7 @@ class Process:
         return psutil.Process(self.popen.pid).children(recursive=True)
 
     def compute_processes(self):
-        return [
-            child for child in psutil.Process(self.popen.pid).children() if "rowkin_workers.child" in child.cmdline()
-        ]
+        return children_running(psutil.Process(self.popen.pid), "rowkin_workers.child")
 
 
 class Postgres:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
@@ -18,8 +18,12 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 FINAL = ("succeeded", "failed", "cancelled")
 LATE_WRITER_SECONDS = 600
 
-Event = tuple[str, dict[str, Any]]
 _WITHOUT_RESULT = [column for column in jobs.columns if column.name != "result"]
+
+
+class Event(NamedTuple):
+    name: str
+    data: dict[str, Any]
 
 
 class Progress(BaseModel):
@@ -100,7 +104,7 @@ def listed(
     return [record(row) for row in rows], following
 
 
-def update(connection: Connection, job_id: str, news: Sequence[Event], **values: Any) -> None:
+def update(connection: Connection, job_id: str, news: Sequence[tuple[str, dict[str, Any]]], **values: Any) -> None:
     """Change the job and append its events. The row's lock numbers them without gaps."""
     change = jobs.update().filter_by(id=job_id).values(last_event=jobs.c.last_event + len(news), **values)
     last = connection.execute(change.returning(jobs.c.last_event)).scalar_one()

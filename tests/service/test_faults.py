@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from rowkin.generators import mixed_blobs
 from rowkin_store import tables
 from rowkin_workers.broker import TASK, celery_app
-from tests.servers import Postgres, Stack, until
+from tests.servers import Postgres, Stack, have_ended, until
 
 LEASE = 2
 TABLE = mixed_blobs(6000, 3, 12, 0, deviation=0.3).to_pandas().round(3).to_csv(index=False)
@@ -64,13 +64,6 @@ def start(stack, spec):
     return fitting(stack, stack.client.submit(stack.dataset, **spec))
 
 
-def gone(processes):
-    def is_gone(process):
-        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-
-    return until(lambda: all(map(is_gone, processes)), 20, errors=[psutil.NoSuchProcess])
-
-
 def settles(stack, job, status, attempt):
     statuses = [data["status"] for name, data in stack.client.events(job) if name == "status"]
     assert [one for one in statuses if one not in ("queued", "running")] == [status]
@@ -105,7 +98,7 @@ def test_kill_of_the_supervising_process(stack):
     job, waiting = start(stack, SLOW), stack.client.submit(stack.dataset, **QUICK)
     children = stack.runner.descendants()
     stack.runner.stop(signal.SIGKILL)
-    assert gone(children)
+    assert have_ended(children)
     stack.runner.start()
     stack.wait_until_ready()
     settles(stack, job, "succeeded", attempt=2)
@@ -117,7 +110,7 @@ def test_sigterm_gives_the_task_back_and_spends_no_attempt(stack):
     children = stack.runner.descendants()
     with stack.http.stream("GET", f"/v1/jobs/{job['id']}/events"):
         stack.runner.stop()
-    assert gone(children)
+    assert have_ended(children)
     with stack.store() as store, store.database.reading() as connection:
         task = connection.execute(sa.select(tables.tasks).filter_by(job_id=job["id"])).one()
     assert (task.status, task.losses) == ("queued", 0)
@@ -131,7 +124,7 @@ def test_cancel_inside_native_code_and_while_queued(stack):
     job, waiting = start(stack, ENDLESS), stack.client.submit(stack.dataset, **ENDLESS)
     busy = stack.runner.compute_processes()
     assert [stack.client.cancel(one)["status"] for one in (waiting, job, job)] == ["cancelled"] * 3
-    assert gone(busy)
+    assert have_ended(busy)
     settles(stack, job, "cancelled", attempt=1)
     settles(stack, waiting, "cancelled", attempt=0)
     done = stack.client.run(stack.dataset, **QUICK)
@@ -144,7 +137,7 @@ def test_delete_during_a_job(stack):
     busy = stack.runner.compute_processes()
     assert stack.http.delete(f"/v1/datasets/{dataset['id']}").status_code == 409
     assert stack.http.delete(f"/v1/datasets/{dataset['id']}?cascade=true").status_code == 204
-    assert gone(busy)
+    assert have_ended(busy)
     assert stack.job(job)["status"] == 404
     with stack.store() as store:
         assert [path for path in store.blobs.paths("") if dataset["id"] in path or job["id"] in path] == []

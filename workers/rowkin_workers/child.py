@@ -1,82 +1,93 @@
-"""The compute process: reads its settings and then orders on standard input, and ends when that closes."""
+"""The program of the compute process. It receives its settings and then one order after another."""
 
 import gc
 import itertools
-import os
-import queue
 import sys
 import threading
-from typing import IO, Any
+from typing import Any
 
 from rowkin_store import logs
 from rowkin_store.blobs import Blobs
+from rowkin_store.child_process import ParentProcess
 from rowkin_store.settings import Settings
-from rowkin_workers.compute import kill_helpers
 from rowkin_workers.orders import Message, Order
 
+_STARTING = {"fraction": 0, "stage": "starting"}
 
-class _Link:
-    """The pipes to the supervisor."""
 
-    def __init__(self, source: IO[bytes], output: IO[bytes]) -> None:
-        self.orders: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        self._output, self._writing = output, threading.Lock()
+class _SupervisorLink:
+    """Passes orders and messages, and remembers the latest progress so that it can be repeated with a note."""
+
+    def __init__(self, parent: ParentProcess) -> None:
+        self._parent = parent
+        self._lock = threading.Lock()
         self._progress: dict[str, Any] | None = None
-        """Of the order in hand."""
-        threading.Thread(target=self._relay, args=(source,), daemon=True).start()
+        """None between orders."""
+
+    def next_order(self) -> Order:
+        order = self._parent.receive(Order)
+        self._progress = _STARTING
+        return order
 
     def send(self, message: Message) -> None:
-        with self._writing:
+        with self._lock:
             if message.answer:
                 self._progress = None
-            elif message.event and message.event[0] == "progress":
-                self._progress = message.event[1]
-            self._write(message)
+            elif message.event and message.event.name == "progress":
+                self._progress = message.event.data
+            self._parent.send(message)
 
-    def remark(self, aside: str = "") -> None:
-        """Repeat the order's progress, if there is an order, with what holds it up."""
-        with self._writing:
-            if progress := self._progress:
-                self._write(Message(event=("progress", progress | {"stage": progress["stage"] + aside})))
+    def repeat_progress(self, note: str = "") -> None:
+        """Send the progress again with `note` after its stage, if an order is running or waits behind the warm-up."""
+        with self._lock:
+            progress = self._progress
+            if progress is None and self._parent.has_message:
+                progress = _STARTING
+            if progress:
+                self._parent.send(Message(event=("progress", progress | {"stage": progress["stage"] + note})))
 
-    def _write(self, message: Message) -> None:
-        self._output.write(message.model_dump_json().encode() + b"\n")
-        self._output.flush()
 
-    def _relay(self, source: IO[bytes]) -> None:
-        """The supervisor's death closes the pipe, and so ends this process even in the middle of a kernel."""
-        for line in source:
-            self._progress = {"fraction": 0, "stage": "starting"}
-            self.orders.put(line)
-        kill_helpers(os.getpid())
-        os._exit(0)
+def _report_compiling(link: _SupervisorLink) -> None:
+    """Have each compilation of a kernel shown in the job's progress. The first also starts a helper that compiles."""
+    from rowkin import warmup
+    from rowkin.kernels import on_compiling
+
+    numbers = itertools.count(1)
+
+    def begin() -> None:
+        number = next(numbers)
+        link.repeat_progress(f" (first use: compiling kernel {number})")
+        if number == 1:
+            helper = warmup.compile_alongside(warmup.LATE_IN_A_SWEEP)
+            if helper:
+                threading.Thread(target=helper.wait, daemon=True).start()  # So that it leaves no zombie.
+
+    on_compiling(begin, link.repeat_progress)
 
 
 def main(warm: bool) -> None:
     gc.disable()  # Collecting among the libraries' objects slows their import, and every job after it.
-    output = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # Whatever a library prints must not reach the supervisor as a message.
-    settings = Settings.model_validate_json(sys.stdin.buffer.readline() or sys.exit())
+    parent = ParentProcess()
+    settings = parent.receive(Settings)
     logs.configure(settings.log_level)
-    link, compiled = _Link(sys.stdin.buffer, output), itertools.count(1)
 
-    from rowkin import warmup  # After the link is up, since these imports take a second.
-    from rowkin.kernels import on_compiling
+    # These imports take a second. They come late so that the supervisor's first order is not left in a full pipe.
+    from rowkin import warmup
     from rowkin_workers.staging import Runner
 
-    def compiling() -> None:
-        link.remark(f" (first use: compiling kernel {(number := next(compiled))})")
-        if number == 1 and (helper := warmup.compile_alongside(warmup.LATE_IN_A_SWEEP)):
-            threading.Thread(target=helper.wait, daemon=True).start()
-
-    on_compiling(compiling, link.remark)
+    link = _SupervisorLink(parent)
+    _report_compiling(link)
     gc.freeze()
     gc.enable()
-    runner, exercises = Runner(settings, Blobs(settings), link.send), warmup.warm_up() if warm else iter(())
+
+    runner = Runner(settings, Blobs(settings), link.send)
+    warm_up_steps = warmup.warm_up() if warm else iter(())
     while True:
-        while link.orders.empty() and not runner.is_mid_job and next(exercises, None):
-            pass
-        link.send(Message(answer=runner.carry_out(Order.model_validate_json(link.orders.get()))))
+        while not parent.has_message and not runner.is_mid_job:
+            if next(warm_up_steps, None) is None:
+                break
+        answer = runner.carry_out(link.next_order())
+        link.send(Message(answer=answer))
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from rowkin_store.clusterings import Rows
 from rowkin_store.datasets import StoredDataset
+from rowkin_store.jobs import Event
 from rowkin_store.problems import Problem
 from rowkin_store.reading.ingest import Ingested
 
@@ -44,5 +45,5 @@ class Answer(BaseModel):
 
 
 class Message(BaseModel):
-    event: tuple[str, dict[str, Any]] | None = None
+    event: Event | None = None
     answer: Answer | None = None

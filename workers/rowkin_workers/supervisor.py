@@ -9,12 +9,13 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rowkin_store import clusterings, datasets, jobs, logs, tables, tasks
+from rowkin_store.child_process import ChildDied
 from rowkin_store.database import Connection
 from rowkin_store.problems import Fault, Refusal, problem_of
 from rowkin_store.requests import earlier_id, parse_request
 from rowkin_store.store import Store
 from rowkin_store.tasks import Claim, Fenced
-from rowkin_workers.compute import ComputeProcess, Died
+from rowkin_workers.compute import ComputeProcess
 from rowkin_workers.dispatch import Dispatcher
 from rowkin_workers.orders import Answer, EarlierClustering, Order
 
@@ -67,9 +68,9 @@ class Supervisor:
                 self._commit(claim, answer, news)
                 log.info("The task %s.", "failed" if answer.error else "is done")
                 return not answer.error and not answer.result
-            except (Died, _Stopping) as stop:
+            except (ChildDied, _Stopping) as stop:
                 self.compute.kill()
-                is_lost = isinstance(stop, Died) and not self.stopping.is_set()
+                is_lost = isinstance(stop, ChildDied) and not self.stopping.is_set()
                 self._write(lambda connection: tasks.give_back(connection, claim, is_lost))
                 log.warning(
                     "The task was given back, because %s.", "its compute process died" if is_lost else "of a stop"
