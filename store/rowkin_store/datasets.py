@@ -15,8 +15,8 @@ from rowkin_store import jobs, litter, tables
 from rowkin_store.blobs import Blobs
 from rowkin_store.database import Connection, Now, page
 from rowkin_store.problems import Fault, Refusal, not_found
+from rowkin_store.reading.columns.rule import ColumnRule
 from rowkin_store.reading.ingest import Ingested
-from rowkin_store.reading.rules import Rule
 
 
 class Dataset(BaseModel):
@@ -31,7 +31,7 @@ class Dataset(BaseModel):
 
 
 class StoredDataset(Dataset):
-    rules: dict[str, Rule]
+    rules: dict[str, ColumnRule]
     prefix: str
 
     def source(self, blobs: Blobs) -> Source:

@@ -15,11 +15,11 @@ from rowkin_store import datasets, litter
 from rowkin_store.database import Connection, new_id
 from rowkin_store.idempotency import Attempt
 from rowkin_store.problems import Fault, Refusal
-from rowkin_store.reading.cells import Cells
-from rowkin_store.reading.ingest import Ingested, ingest_cells
+from rowkin_store.reading.columns.gaps import GAPS
+from rowkin_store.reading.columns.rule import CATEGORY
+from rowkin_store.reading.ingest import Ingested, ingest_table
 from rowkin_store.reading.options import ReadOptions
-from rowkin_store.reading.readings import GAPS
-from rowkin_store.reading.rules import CATEGORY
+from rowkin_store.reading.raw_table import RawTable
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
 
@@ -66,8 +66,8 @@ def assemble(store: Store, attempt: Attempt, name: str, part_ids: list[str]) -> 
             yield pa.record_batch(cells, names=names)
 
     with scratch(store.settings) as folder:
-        cells, table = Cells(names, batches, notes=[f"Joined {len(parts)} parts."]), Path(folder, "table")
-        read = ingest_cells(cells, table, ReadOptions(keep=sorted(GAPS - {""})), store.settings.read_limits)
+        cells, table = RawTable(names, batches, notes=[f"Joined {len(parts)} parts."]), Path(folder, "table")
+        read = ingest_table(cells, table, ReadOptions(keep=sorted(GAPS - {""})), store.settings.read_limits)
         # New rows are to be read as the parts' files were.
         read.rules |= {
             column: rule

@@ -1,4 +1,4 @@
-"""One pass over a file's cells: convert them under the rules so far, write Parquet, and gather the evidence."""
+"""One pass over a table's rows: convert the cells under the rules so far, write Parquet, and gather the evidence."""
 
 import contextlib
 from collections.abc import Iterable, Iterator
@@ -14,104 +14,152 @@ import pyarrow.parquet as pq
 from rowkin import parallel
 from rowkin.arrow import is_list
 from rowkin.errors import InvalidInput, TooLarge
-from rowkin_store.reading.cells import Cells, group_rows
-from rowkin_store.reading.decisions import decide
-from rowkin_store.reading.evidence import Evidence
+from rowkin_store.reading.columns.evidence import Evidence
+from rowkin_store.reading.columns.gaps import GAPS_AMONG_NUMBERS
+from rowkin_store.reading.columns.inference import infer_rules
+from rowkin_store.reading.columns.profile import Profile
+from rowkin_store.reading.columns.rule import ColumnRule
 from rowkin_store.reading.options import ReadLimits, ReadOptions
-from rowkin_store.reading.profile import Profile
-from rowkin_store.reading.readings import GAPS_AMONG_NUMBERS
-from rowkin_store.reading.rules import Rule
+from rowkin_store.reading.raw_table import RawTable, rows_per_group
 
-PREVIEW_ROWS = 2000
-THREADED_ROWS = 5000
+_PREVIEW_ROWS = 2000
+_FEWEST_THREADED_ROWS = 5000
 """With fewer, threads spend their time waiting for each other."""
 
 
 @dataclass
-class Converted:
-    evidence: list[Evidence] = field(default_factory=list)
-    profiles: list[Profile] = field(default_factory=list)
-    rules: list[Rule] = field(default_factory=list)
-    skipped: list[int] = field(default_factory=list)
-    """Blank rows and repeated headers, by their place in the file."""
+class ColumnConversion:
+    """The rule that a pass applies to one column, the evidence from its raw cells, and the profile of its values."""
+
+    rule: ColumnRule
+    evidence: Evidence
+    profile: Profile
+
+
+@dataclass
+class Conversion:
+    """What one pass found."""
+
+    columns: list[ColumnConversion] = field(default_factory=list)
+    rows: int = 0
+    skipped_rows: list[int] = field(default_factory=list)
+    """The blank rows and repeated headers, by their number in the raw table, in rising order."""
+
+    def raw_row(self, converted_row: int) -> int:
+        """The number that a converted row has in the raw table, where the skipped rows count too."""
+        row = converted_row
+        for skipped in self.skipped_rows:
+            if skipped <= row:
+                row += 1
+        return row
 
 
 def convert(
-    cells: Cells, header: list[str], rules: list[Rule], target: Path, options: ReadOptions, limits: ReadLimits
-) -> Converted:
-    """With no `rules`, the first rows suggest them."""
-    done = Converted(profiles=[Profile(name) for name in cells.names], rules=rules)
+    table: RawTable,
+    header: list[str],
+    rules: list[ColumnRule] | None,
+    target: Path,
+    options: ReadOptions,
+    limits: ReadLimits,
+) -> Conversion:
+    """Write `table` to `target` under `rules`, one for each column. With no rules, the first rows suggest them.
 
-    def one_column(j: int, column: pa.Array) -> pa.Array:
-        _check_cells(cells.names[j], column, limits)
-        done.profiles[j].add(converted := done.evidence[j].add(column, done.rules[j]))
-        return converted
+    `header` holds the names as the file spells them, by which a repeated header is recognised.
+    """
+    conversion = Conversion()
+    width = len(header)
 
+    def convert_cells(column: ColumnConversion, cells: pa.Array) -> pa.Array:
+        _check_text(column.profile.name, cells, limits)
+        values = column.evidence.add_and_convert(cells, column.rule)
+        column.profile.add(values)
+        return values
+
+    # The extra thread writes one row group while the others convert the next.
     with contextlib.ExitStack() as closing, ThreadPoolExecutor(parallel.thread_count() + 1) as pool:
         writer: pq.ParquetWriter | None = None
-        writing: Future[None] | None = None
-        for batch in _regrouped(_data_rows(cells, header, done.skipped), group_rows(len(header))):
-            if not done.evidence:
-                _begin(done, batch, cells, options)
-            if (done.profiles[0].rows + len(batch)) * len(header) > limits.max_cells:
+        last_write: Future[None] | None = None
+        data_batches = _data_batches(table, header, conversion.skipped_rows)
+        for batch in _regrouped(data_batches, rows_per_group(width)):
+            if not conversion.columns:
+                conversion.columns = _start_columns(batch, table, rules, options)
+            conversion.rows += len(batch)
+            if conversion.rows * width > limits.max_cells:
                 raise TooLarge(f"The table has more than {limits.max_cells:,} cells. Upload fewer rows or columns.")
-            each = pool.map if len(batch) >= THREADED_ROWS else map
-            table = pa.table(list(each(one_column, range(len(header)), batch.columns)), names=cells.names)
-            writer = writer or closing.enter_context(_writer(target, table))
-            if writing:
-                writing.result()
-            writing = pool.submit(writer.write_table, table)  # While the next rows are converted.
-        if writing is None:
+            map_columns = pool.map if len(batch) >= _FEWEST_THREADED_ROWS else map
+            group = pa.table(list(map_columns(convert_cells, conversion.columns, batch.columns)), names=table.names)
+            if writer is None:
+                writer = closing.enter_context(_parquet_writer(target, group.schema))
+            if last_write is not None:
+                last_write.result()
+            last_write = pool.submit(writer.write_table, group)
+        if last_write is None:
             raise InvalidInput("The table has no rows.")
-        writing.result()
-    return done
+        last_write.result()
+    return conversion
 
 
-def _begin(done: Converted, batch: pa.RecordBatch, cells: Cells, options: ReadOptions) -> None:
-    """Guess the rules from the first rows, and rule out early the readings that plainly fail."""
+def _start_columns(
+    batch: pa.RecordBatch, table: RawTable, rules: list[ColumnRule] | None, options: ReadOptions
+) -> list[ColumnConversion]:
+    """Preview the first rows, to rule out early the notations that plainly fail, and to guess any missing rules."""
     gaps = GAPS_AMONG_NUMBERS.union(options.missing).difference(options.keep)
-
-    def blank() -> list[Evidence]:
-        return [Evidence.of(column.type, gaps, j in cells.true_numbers) for j, column in enumerate(batch.columns)]
-
-    previews, done.evidence = blank(), blank()
-    for preview, column in zip(previews, batch.columns, strict=True):
-        preview.add(column[:PREVIEW_ROWS], None)
-    done.rules = done.rules or [decision.rule for decision in decide(previews, cells, options)]
-    for evidence, preview, profile, column in zip(done.evidence, previews, done.profiles, batch.columns, strict=True):
-        evidence.trials |= {reading: trial for reading, trial in preview.trials.items() if trial.is_refuted}
-        if pa.types.is_dictionary(column.type) and column.type.ordered:
-            profile.levels = [level.strip() for level in column.dictionary.to_pylist()]
+    previews = [
+        Evidence.from_preview(cells[:_PREVIEW_ROWS], gaps, is_number_column=j in table.number_columns)
+        for j, cells in enumerate(batch.columns)
+    ]
+    if rules is None:
+        rules = [decision.rule for decision in infer_rules(previews, table, options)]
+    return [
+        ColumnConversion(rule, preview.restarted(), Profile(name, levels=_ordered_levels(cells)))
+        for name, cells, rule, preview in zip(table.names, batch.columns, rules, previews, strict=True)
+    ]
 
 
-def _writer(target: Path, table: pa.Table) -> pq.ParquetWriter:
-    """Floats hardly compress, and are read far faster when left alone."""
-    text = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
-    lists = [f"{field.name}.list.element" for field in table.schema if is_list(field.type)]
-    compression = dict.fromkeys(table.column_names, "none") | dict.fromkeys(text + lists, "snappy")
-    return pq.ParquetWriter(
-        target, table.schema, use_dictionary=text + lists, compression=compression, write_statistics=False
-    )
+def _ordered_levels(cells: pa.Array) -> list[str] | None:
+    if pa.types.is_dictionary(cells.type) and cells.type.ordered:
+        return [level.strip() for level in cells.dictionary.to_pylist()]
+    return None
 
 
-def _data_rows(cells: Cells, header: list[str], skipped: list[int]) -> Iterator[pa.RecordBatch]:
+def _parquet_writer(target: Path, schema: pa.Schema) -> pq.ParquetWriter:
+    """Floats hardly compress, and are read far faster when left alone. All other columns are compressed."""
+    compressed = [column.name for column in schema if not pa.types.is_floating(column.type)]
+    compressed += [f"{column.name}.list.element" for column in schema if is_list(column.type)]
+    codecs = dict.fromkeys(schema.names, "none") | dict.fromkeys(compressed, "snappy")
+    return pq.ParquetWriter(target, schema, use_dictionary=compressed, compression=codecs, write_statistics=False)
+
+
+def _data_batches(table: RawTable, header: list[str], skipped_rows: list[int]) -> Iterator[pa.RecordBatch]:
+    """The table's batches without blank rows and repeated headers, whose numbers are added to `skipped_rows`."""
+    if not table.is_grid or len(header) < 2:  # In a table of one column, a blank row is a gap.
+        yield from table.batches()
+        return
     start = 0
-    for batch in cells.batches():
-        kept = batch
-        if cells.is_grid and len(header) > 1:
-            strays = np.union1d(_rows_equal_to(batch, [""] * len(header)), _rows_equal_to(batch, header))
-            if len(strays) and not (len(strays) > len(batch) / 4 and any(batch.column(0).take(strays).to_pylist())):
-                skipped.extend((start + strays).tolist())
-                kept = batch.take(np.setdiff1d(np.arange(len(batch)), strays))
+    for batch in table.batches():
+        skipped = _rows_to_skip(batch, header)
+        if len(skipped):
+            skipped_rows.extend((start + skipped).tolist())
+            yield batch.take(np.setdiff1d(np.arange(len(batch)), skipped))
+        else:
+            yield batch
         start += len(batch)
-        yield kept
 
 
-def _rows_equal_to(batch: pa.RecordBatch, cells: list[str]) -> np.ndarray:
+def _rows_to_skip(batch: pa.RecordBatch, header: list[str]) -> np.ndarray:
+    blank_rows = _rows_equal_to(batch, [""] * len(header))
+    rows = np.union1d(blank_rows, _rows_equal_to(batch, header))
+    # What fills over a quarter of the rows is data, even though it equals the header.
+    is_data = len(rows) > len(batch) / 4 and any(batch.column(0).take(rows).to_pylist())
+    return np.empty(0, int) if is_data else rows
+
+
+def _rows_equal_to(batch: pa.RecordBatch, wanted_row: list[str]) -> np.ndarray:
     rows = np.arange(len(batch))
-    for column, cell in zip(batch.columns, cells, strict=True):
-        some = column if len(rows) == len(batch) else column.take(rows)
-        rows = rows[pc.equal(pc.ascii_trim_whitespace(some), cell.strip()).to_numpy(zero_copy_only=False)]
+    for column, wanted in zip(batch.columns, wanted_row, strict=True):
+        candidates = column if len(rows) == len(batch) else column.take(rows)
+        matches = pc.equal(pc.ascii_trim_whitespace(candidates), wanted.strip())
+        rows = rows[matches.to_numpy(zero_copy_only=False)]
         if not len(rows):
             break
     return rows
@@ -130,17 +178,20 @@ def _regrouped(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Reco
         yield pa.concat_batches(waiting)
 
 
-def _check_cells(name: str, column: pa.Array, limits: ReadLimits) -> None:
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary
-    elif is_list(column.type):
-        column = pc.list_flatten(column)
-    if not pa.types.is_string(column.type) or not len(column):
+def _check_text(name: str, cells: pa.Array, limits: ReadLimits) -> None:
+    """Refuse a text that is too long or holds a NUL. Arrow's buffers show both sooner than its functions do."""
+    if pa.types.is_dictionary(cells.type):
+        text = cells.dictionary
+    elif is_list(cells.type):
+        text = pc.list_flatten(cells)
+    else:
+        text = cells
+    if not pa.types.is_string(text.type) or not len(text):
         return
-    _, offsets, data = column.buffers()
-    ends = np.frombuffer(offsets, np.int32, len(column) + 1, 4 * column.offset)
-    if np.diff(ends).max() > limits.max_cell_bytes:
+    _, offset_buffer, byte_buffer = text.buffers()
+    offsets = np.frombuffer(offset_buffer, np.int32, count=len(text) + 1, offset=4 * text.offset)
+    if np.diff(offsets).max() > limits.max_cell_bytes:
         raise TooLarge(f"Column {name!r} has a cell of over {limits.max_cell_bytes:,} bytes. Shorten or drop it.")
-    has_zeros = data and not np.frombuffer(data, np.uint8)[ends[0] : ends[-1]].all()
-    if has_zeros and pc.match_substring(column, "\0").true_count:  # A null cell's bytes may be anything.
+    has_zero_bytes = byte_buffer and not np.frombuffer(byte_buffer, np.uint8)[offsets[0] : offsets[-1]].all()
+    if has_zero_bytes and pc.match_substring(text, "\0").true_count:  # A null cell's bytes may be anything.
         raise InvalidInput(f"Column {name!r} holds a NUL character. Remove it.")

@@ -5,7 +5,6 @@ file overturns a rule is there another pass.
 """
 
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 
 import pyarrow as pa
@@ -13,82 +12,129 @@ from pydantic import BaseModel
 
 from rowkin.columns import Column
 from rowkin.errors import InvalidInput, unknown
-from rowkin_store.reading.cells import Cells, check_width, unique_names
-from rowkin_store.reading.conversion import Converted, convert
-from rowkin_store.reading.decisions import Decision, decide, refuse_doubts
-from rowkin_store.reading.formats import open_cells
+from rowkin_store.reading.columns.inference import Decision, infer_rules
+from rowkin_store.reading.columns.kinds import infer_kind
+from rowkin_store.reading.columns.rule import ColumnRule
+from rowkin_store.reading.conversion import Conversion, convert
+from rowkin_store.reading.formats import open_table
 from rowkin_store.reading.options import ReadLimits, ReadOptions
-from rowkin_store.reading.rules import Rule
+from rowkin_store.reading.raw_table import RawTable, check_width, unique_names
 
-MOST_PASSES = 3
+_MOST_PASSES = 3
 """A column that turns out to be text needs one more pass to count its spellings, and one to merge them."""
-_SHOWN_NOTES = 50
+_MOST_NOTES = 50
 
 
 class Ingested(BaseModel):
+    """What was found in a file. The fields are stored with the dataset."""
+
     rows: int
     columns: list[Column]
-    rules: dict[str, Rule]
+    rules: dict[str, ColumnRule]
+    """By column name."""
     notes: list[str]
+    """Sentences that tell the user what was decided."""
 
 
 def ingest(path: Path, target: Path, options: ReadOptions, limits: ReadLimits) -> Ingested:
+    """Read the file at `path`, in any format, write its table to `target` as Parquet, and describe the table.
+
+    Scratch files may be left beside `path`. Raises `InvalidInput` for a file that is damaged or ambiguous, and its
+    subclass `TooLarge` for one beyond the limits.
+    """
     try:
-        return ingest_cells(open_cells(path, options, limits), target, options, limits)
+        return ingest_table(open_table(path, options, limits), target, options, limits)
     except UnicodeError:
         raise InvalidInput("The file is not all in one text encoding. Save it as UTF-8, or set `encoding`.") from None
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OSError) as error:
-        if getattr(error, "errno", None):
+        if getattr(error, "errno", None):  # The system failed. Arrow's errors about the content have no number.
             raise
-        raise InvalidInput(f"The file is damaged or cut short: {str(error).replace(str(path), 'it')[:200]}") from None
+        cause = str(error).replace(str(path), "it")
+        raise InvalidInput(f"The file is damaged or cut short: {cause[:200]}") from None
 
 
-def ingest_cells(cells: Cells, target: Path, options: ReadOptions, limits: ReadLimits) -> Ingested:
-    check_width(len(cells.names), limits)
-    header, notes = cells.names, list(cells.notes)
-    cells = replace(cells, names=unique_names(header, notes))
+def ingest_table(table: RawTable, target: Path, options: ReadOptions, limits: ReadLimits) -> Ingested:
+    """Like `ingest`, for a table that is already open."""
+    check_width(len(table.names), limits)
+    header = table.names
+    notes = list(table.notes)
+    table = replace(table, names=unique_names(header, notes))
     for name in options.text:
-        if name not in cells.names:
-            raise unknown("column", name, cells.names)
-    rules: list[Rule] = []
-    for _ in range(MOST_PASSES):
-        done = convert(cells, header, rules, target, options, limits)
-        decisions = decide(done.evidence, cells, options)
-        if (rules := [decision.rule for decision in decisions]) == done.rules:
+        if name not in table.names:
+            raise unknown("column", name, table.names)
+
+    rules = None
+    for _ in range(_MOST_PASSES):
+        conversion = convert(table, header, rules, target, options, limits)
+        decisions = infer_rules([column.evidence for column in conversion.columns], table, options)
+        rules = [decision.rule for decision in decisions]
+        if rules == [column.rule for column in conversion.columns]:
             break
-    refuse_doubts(decisions, replace(cells, locate=lambda row: cells.locate(_place_in_file(row, done.skipped))))
-    return _summary(done, decisions, header, notes, options)
+    for decision in decisions:
+        if decision.error:
+            place = table.locate(conversion.raw_row(decision.error.row))
+            raise InvalidInput(decision.error.message_at(place))
+
+    columns = _describe_columns(conversion, decisions, header)
+    notes += _notes_on_cells(conversion, decisions, options)
+    notes += _notes_on_kinds(columns)
+    applied_rules = {column.profile.name: column.rule for column in conversion.columns}
+    return Ingested(
+        rows=conversion.rows,
+        columns=columns,
+        rules={column.name: applied_rules[column.name] for column in columns},
+        notes=_shortened(notes),
+    )
 
 
-def _place_in_file(row: int, skipped: list[int]) -> int:
-    return reduce(lambda place, gone: place + (gone <= place), skipped, row)
-
-
-def _summary(
-    done: Converted, decisions: list[Decision], header: list[str], notes: list[str], options: ReadOptions
-) -> Ingested:
-    if done.skipped:
-        notes.append(f"Skipped {len(done.skipped):,} rows that were blank or repeated the header.")
-    if gaps := sorted(set().union(*(decision.gaps_read for decision in decisions)) - {""}):
-        notes.append(f"Read {', '.join(gaps)} as missing.")
-    if unused := [gap for gap in options.missing if gap and gap not in gaps]:
-        notes.append(f"No cell holds {' or '.join(map(repr, unused))}. Repeat `missing` for each spelling of a gap.")
-    if any(rule.reading == "comma" for rule in done.rules):
-        notes.append("Read numbers with a decimal comma.")
-    notes += [note for decision in decisions for note in decision.notes]
-    # A column with no name and no value is only a margin.
-    used = [j for j, profile in enumerate(done.profiles) if header[j].strip() or profile.missing < profile.rows]
-    if not used:
+def _describe_columns(conversion: Conversion, decisions: list[Decision], header: list[str]) -> list[Column]:
+    """Each column's kind and profile. A column with no name and no value is only a margin, and is left out."""
+    profiles = [column.profile for column in conversion.columns]
+    kept = [j for j, profile in enumerate(profiles) if header[j].strip() or profile.present]
+    if not kept:
         raise InvalidInput("The table has no values.")
-    columns = [
-        done.profiles[j].column(place, len(used), any(header) and not header[j].strip(), decisions[j].is_dates)
-        for place, j in enumerate(used)
-    ]
+    has_header = any(header)
+    columns = []
+    for position, j in enumerate(kept):
+        kind = infer_kind(
+            profiles[j],
+            position=position,
+            width=len(kept),
+            is_unnamed=has_header and not header[j].strip(),
+            has_dates_as_text=decisions[j].has_dates_as_text,
+        )
+        columns.append(profiles[j].as_column(kind))
+    return columns
+
+
+def _notes_on_cells(conversion: Conversion, decisions: list[Decision], options: ReadOptions) -> list[str]:
+    notes = []
+    if conversion.skipped_rows:
+        notes.append(f"Skipped {len(conversion.skipped_rows):,} rows that were blank or repeated the header.")
+    gaps_seen = {gap for decision in decisions for gap in decision.gaps_seen if gap}
+    if gaps_seen:
+        notes.append(f"Read {', '.join(sorted(gaps_seen))} as missing.")
+    unseen = [repr(gap) for gap in options.missing if gap and gap not in gaps_seen]
+    if unseen:
+        notes.append(f"No cell holds {' or '.join(unseen)}. Repeat `missing` for each spelling of a gap.")
+    if any(column.rule.reading == "comma" for column in conversion.columns):
+        notes.append("Read numbers with a decimal comma.")
+    for decision in decisions:
+        notes += decision.notes
+    return notes
+
+
+def _notes_on_kinds(columns: list[Column]) -> list[str]:
+    notes = []
     for column in columns:
-        if column.kind == "identifier" or (column.kind, column.holds) == ("datetime", "numbers"):
-            taken_for = "an identifier" if column.kind == "identifier" else "a spreadsheet's dates"
-            notes.append(f"Took {column.name!r} for {taken_for}, so it is no feature unless included.")
-    if len(notes) > _SHOWN_NOTES:
-        notes[_SHOWN_NOTES:] = [f"{len(notes) - _SHOWN_NOTES:,} more notes are not shown."]
-    rules = {done.profiles[j].name: done.rules[j] for j in used}
-    return Ingested(rows=done.profiles[0].rows, columns=columns, rules=rules, notes=notes)
+        if column.kind == "identifier":
+            notes.append(f"Took {column.name!r} for an identifier, so it is no feature unless included.")
+        elif column.kind == "datetime" and column.holds == "numbers":
+            notes.append(f"Took {column.name!r} for a spreadsheet's dates, so it is no feature unless included.")
+    return notes
+
+
+def _shortened(notes: list[str]) -> list[str]:
+    if len(notes) <= _MOST_NOTES:
+        return notes
+    return [*notes[:_MOST_NOTES], f"{len(notes) - _MOST_NOTES:,} more notes are not shown."]

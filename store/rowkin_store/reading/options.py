@@ -15,11 +15,13 @@ def _known_encoding(name: str) -> str:
 
 
 Word = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+"""A short text from a user. It has no NUL, which Postgres cannot store."""
 
 
 class ReadOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
+    # A delimiter is a tab, a space, or any ASCII punctuation but the double quote.
     delimiter: Annotated[str, Field(pattern=r"^(tab|[\t !#-/:-@\[-`{-~])$")] | None = Field(
         default=None, description="One character, or `tab`."
     )
@@ -47,4 +49,5 @@ class ReadLimits(BaseModel):
 
     @property
     def max_json_array_bytes(self) -> int:
+        """Parsed into Python objects, JSON takes several times its size."""
         return self.max_in_memory_bytes // 4

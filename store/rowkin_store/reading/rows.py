@@ -7,63 +7,80 @@ import pyarrow as pa
 
 from rowkin.columns import Column
 from rowkin.errors import InvalidInput
-from rowkin_store.reading.readings import is_gap
-from rowkin_store.reading.records import text_array
-from rowkin_store.reading.rules import Rule
+from rowkin_store.reading.columns.gaps import is_gap
+from rowkin_store.reading.columns.profile import LARGEST_NUMBER
+from rowkin_store.reading.columns.rule import ColumnRule
+from rowkin_store.reading.formats.json_records import text_array
 
 
 def read_rows(
-    rows: Sequence[Mapping[str, Any]], columns: Sequence[Column], rules: Mapping[str, Rule]
+    rows: Sequence[Mapping[str, Any]], columns: Sequence[Column], rules: Mapping[str, ColumnRule]
 ) -> pa.RecordBatch:
+    """Convert JSON records to one batch with the given `columns`, as if they had been in the dataset's file.
+
+    `rules` are the dataset's, by column name. Fields that name none of the columns are ignored. Raises `InvalidInput`
+    if a row lacks a column, or has a cell that the column cannot hold.
+    """
     arrays = {}
     for column in columns:
         try:
-            values = [row[column.name] for row in rows]
+            cells = [row[column.name] for row in rows]
         except KeyError:
             place = next(place for place, row in enumerate(rows) if column.name not in row)
             raise InvalidInput(f"Row {place} lacks the column {column.name!r}. Give it, as null if unknown.") from None
-        arrays[column.name] = _cells(values, column, rules[column.name])
+        arrays[column.name] = _read_column(cells, column, rules[column.name])
     return pa.record_batch(arrays)
 
 
-def _cells(values: list[Any], column: Column, rule: Rule) -> pa.Array:
+def _read_column(cells: list[Any], column: Column, rule: ColumnRule) -> pa.Array:
     is_basket = column.holds == "items"
-    if any(value is not None and isinstance(value, list) != is_basket for value in values):
-        raise InvalidInput(
-            f"Column {column.name!r} takes {'a list of items' if is_basket else 'one value'} in each row."
-        )
+    if any(cell is not None and isinstance(cell, list) != is_basket for cell in cells):
+        expected = "a list of items" if is_basket else "one value"
+        raise InvalidInput(f"Column {column.name!r} takes {expected} in each row.")
     if is_basket:
-        return text_array(column.name, [[_spelled(item) for item in value or []] for value in values]).cast(
-            pa.list_(pa.string())
-        )
+        baskets = [[_as_text(item) for item in cell or []] for cell in cells]
+        return text_array(column.name, baskets).cast(pa.list_(pa.string()))
     if column.holds == "text":
-        return rule.apply(text_array(column.name, list(map(_spelled, values))).cast(pa.string()))
-    is_plain = [value is None or (column.holds == "numbers" and type(value) in (int, float)) for value in values]
-    if any(
-        plain and value is not None and not abs(value) <= 1e100 for plain, value in zip(is_plain, values, strict=True)
-    ):
+        text = text_array(column.name, list(map(_as_text, cells)))
+        return rule.apply(text.cast(pa.string()))
+    return _read_numbers_or_times(cells, column, rule)
+
+
+def _read_numbers_or_times(cells: list[Any], column: Column, rule: ColumnRule) -> pa.Array:
+    """In a column of numbers, a JSON number is taken as it is. Any other cell is parsed as text."""
+    holds_numbers = column.holds == "numbers"
+    numbers = [cell if holds_numbers and type(cell) in (int, float) else None for cell in cells]
+    if not all(number is None or abs(number) <= LARGEST_NUMBER for number in numbers):
         raise InvalidInput(f"Column {column.name!r} holds a number that is not finite, or beyond 1e100. Send null.")
-    if all(is_plain) and column.holds == "numbers":
-        numbers = [None if value is None else float(value) for value in values]
-        return rule.without_sentinels(pa.array(numbers, pa.float64()), pa.float64())[0]
-    if rule.reading == "typed":
-        rule = Rule(reading="point" if column.holds == "numbers" else "day_first", gaps=rule.gaps)
-    words = [None if plain else _spelled(value) for plain, value in zip(is_plain, values, strict=True)]
-    parsed = Rule(reading=rule.reading).apply(text_array(column.name, words).cast(pa.string()))
-    cells = parsed.to_pylist()
-    for word, cell in zip(words, cells, strict=True):
-        if word is not None and cell is None and not is_gap(word.strip()) and word.strip() not in rule.gaps:
+    if rule.reading == "typed":  # The file had no text to show a notation.
+        rule = ColumnRule(reading="point" if holds_numbers else "day_first", gaps=rule.gaps)
+
+    if holds_numbers and numbers.count(None) == cells.count(None):  # There is no text to parse.
+        values = pa.array([None if number is None else float(number) for number in numbers], pa.float64())
+    else:
+        texts = [_as_text(cell) if number is None else None for cell, number in zip(cells, numbers, strict=True)]
+        parsed, value_type = _parse(texts, column, rule)
+        merged = [value if number is None else float(number) for value, number in zip(parsed, numbers, strict=True)]
+        values = pa.array(merged, value_type)
+    values, _ = rule.without_sentinels(values, values.type)
+    return values
+
+
+def _parse(texts: list[str | None], column: Column, rule: ColumnRule) -> tuple[list[Any], pa.DataType]:
+    """The value of each text, and the values' Arrow type. A text that is neither a value nor a gap is refused."""
+    parsed = ColumnRule(reading=rule.reading).apply(text_array(column.name, texts).cast(pa.string()))
+    values = parsed.to_pylist()
+    for text, value in zip(texts, values, strict=True):
+        if text is not None and value is None and not is_gap(text.strip()) and text.strip() not in rule.gaps:
             raise InvalidInput(
-                f"Column {column.name!r} holds {column.holds}, and {word[:60]!r} is not one. Send null for a gap."
+                f"Column {column.name!r} holds {column.holds}, and {text[:60]!r} is not one. Send null for a gap."
             )
-    kept = [
-        float(value) if plain and value is not None else cell
-        for plain, value, cell in zip(is_plain, values, cells, strict=True)
-    ]
-    return rule.without_sentinels(pa.array(kept, parsed.type), parsed.type)[0]
+    return values, parsed.type
 
 
-def _spelled(value: Any) -> str | None:
-    if isinstance(value, bool):
-        return str(value).lower()
-    return value if value is None or isinstance(value, str) else str(value).removesuffix(".0")
+def _as_text(cell: Any) -> str | None:
+    if isinstance(cell, bool):
+        return str(cell).lower()
+    if cell is None or isinstance(cell, str):
+        return cell
+    return str(cell).removesuffix(".0")

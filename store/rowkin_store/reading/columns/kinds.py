@@ -1,0 +1,75 @@
+"""Tells a column's kind from its profile, its name and its place in the table."""
+
+import re
+
+from rowkin.columns import Kind
+from rowkin_store.reading.columns.profile import MOST_DISTINCT, Profile
+
+_ID_NAME = re.compile(
+    r"(?i:(^|[ _.-])(id|uuid|key)$"
+    r"|^(id[ _.-].*|idx|index|row ?(names?|num(ber)?)?|no\.?|nr\.?|#|unnamed: \d+|__index_level_\d+__)$)|[a-z]I[dD]$"
+)
+_POSTCODE_NAME = re.compile(r"(?i)^(zip|(zip|post(al)?)[ _.-]?code|plz)$")
+_DATE_NAME = re.compile(r"(?i:(^|[ _.-])(date|day|datum)([ _.-]|$)|_(at|on)$)|[a-z]Date$")
+_SPREADSHEET_DAY_1970 = 25_569
+_SPREADSHEET_DAY_2050 = 54_789
+_FEWEST_COUNTED_ROWS = 30
+"""In fewer rows, a named column that counts up may be data."""
+_FEWEST_UNIQUE_VALUES = 8
+"""Fewer values may all differ by chance."""
+_MOST_ID_CATEGORIES = 50
+"""A column such as `region_id` is a category up to so many values, and an identifier beyond."""
+_MOST_UNREPEATED_CATEGORIES = 30
+"""More values are categories only if each occurs twice on average."""
+_PROSE_CHARACTERS = 40
+"""Values that are longer on average are text rather than identifiers."""
+
+
+def infer_kind(profile: Profile, *, position: int, width: int, is_unnamed: bool, has_dates_as_text: bool) -> Kind:
+    """The kind of the column at `position`, from 0, in a table of `width` columns.
+
+    `is_unnamed` says that the table has a header, which is blank above this column.
+    """
+    if profile.holds == "items":
+        return "basket"
+    if profile.distinct < 2:
+        return "constant"
+    if profile.holds == "times" or has_dates_as_text:
+        return "datetime"
+    has_id_name = width > 1 and bool(_ID_NAME.search(profile.name))
+    if profile.holds == "numbers":
+        if position == 0 and _counts_rows(profile, width, is_unnamed):
+            return "identifier"
+        if _holds_spreadsheet_dates(profile):
+            return "datetime"
+        are_labels = profile.is_whole and (has_id_name or _POSTCODE_NAME.match(profile.name))
+        if not are_labels:
+            return "numeric"
+    return _kind_of_labels(profile, width, has_id_name)
+
+
+def _counts_rows(profile: Profile, width: int, is_unnamed: bool) -> bool:
+    counts_up = profile.rises_by_one and profile.is_whole and profile.minimum in (0, 1)
+    if not counts_up or width == 1:
+        return False
+    return is_unnamed or (profile.present >= _FEWEST_COUNTED_ROWS and width > 2)
+
+
+def _holds_spreadsheet_dates(profile: Profile) -> bool:
+    is_in_range = _SPREADSHEET_DAY_1970 <= profile.minimum <= profile.maximum <= _SPREADSHEET_DAY_2050
+    return is_in_range and bool(_DATE_NAME.search(profile.name))
+
+
+def _kind_of_labels(profile: Profile, width: int, has_id_name: bool) -> Kind:
+    """The kind of text, or of whole numbers that only name things."""
+    if profile.levels:
+        return "ordinal"
+    is_unique = profile.distinct == min(profile.present, MOST_DISTINCT)
+    if has_id_name and (is_unique or profile.distinct > _MOST_ID_CATEGORIES):
+        return "identifier"
+    names_each_row = is_unique and profile.present >= _FEWEST_UNIQUE_VALUES and width > 1
+    most_categories = max(_MOST_UNREPEATED_CATEGORIES, profile.present / 2)
+    if not names_each_row and profile.distinct <= most_categories and profile.distinct < MOST_DISTINCT:
+        return "categorical"
+    is_prose = sum(map(len, profile.counts)) > _PROSE_CHARACTERS * len(profile.counts)
+    return "text" if is_prose else "identifier"

@@ -1,0 +1,127 @@
+"""One sheet of an Excel workbook."""
+
+import zipfile
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import fastexcel
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rowkin import parallel
+from rowkin.errors import InvalidInput, TooLarge, unknown
+from rowkin_store.reading.columns.notations import could_have_decimal_comma
+from rowkin_store.reading.formats.footer import find_footer
+from rowkin_store.reading.formats.grid import SEARCHED_ROWS
+from rowkin_store.reading.formats.header import find_header
+from rowkin_store.reading.options import ReadLimits, ReadOptions
+from rowkin_store.reading.raw_table import RawTable, check_width
+
+_SAMPLED_FRACTIONS = 100
+
+
+class _Sheet(NamedTuple):
+    grid: pa.RecordBatch
+    """Every cell as text, with "" for an empty one."""
+    number_columns: frozenset[int]
+    """The columns in which the workbook stores some fraction as a number."""
+    notes: list[str]
+
+
+def open_workbook(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTable:
+    """Open the chosen sheet, or else the largest, as a table of text, without any title, header and footer."""
+    try:
+        _check_unpacked_size(path, limits)
+        sheet = _read_sheet(path.read_bytes(), options.sheet)
+    except zipfile.BadZipFile:
+        raise InvalidInput("The workbook is damaged or cut short. Upload it again.") from None
+    except fastexcel.FastExcelError:
+        raise InvalidInput("The file is a zip archive but no readable workbook. Upload the table itself.") from None
+    width = sheet.grid.num_columns
+    check_width(width, limits)
+    header = find_header(_as_rows(sheet.grid[:SEARCHED_ROWS]), range(1, SEARCHED_ROWS + 1), options)
+    below_header = sheet.grid[header.first_data_row :]
+    last_rows = _as_rows(below_header[-SEARCHED_ROWS:])
+    footer = find_footer(last_rows, width, options, has_all_rows=len(last_rows) == len(below_header))
+    footer_rows = len(last_rows) - footer.first_row
+    body = below_header[: len(below_header) - footer_rows]
+    return RawTable(
+        header.names,
+        lambda: [body],
+        locate=lambda row: f"row {header.first_data_row + row + 1}",
+        notes=[*sheet.notes, *header.notes, *footer.notes],
+        is_grid=True,
+        number_columns=sheet.number_columns,
+    )
+
+
+def _check_unpacked_size(path: Path, limits: ReadLimits) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.max_in_memory_bytes:
+            raise TooLarge(f"The workbook unpacks to over {limits.max_in_memory_bytes:,} bytes. Save it as CSV.")
+
+
+def _read_sheet(book: bytes, chosen_name: str | None) -> _Sheet:
+    """fastexcel gives all cells one type. As text a number keeps only nine decimals, so it is read as a float too."""
+    names = _candidate_sheets(book, chosen_name)
+
+    @cache
+    def load_as(cell_type: Any) -> dict[str, fastexcel.ExcelSheet]:
+        reader = fastexcel.read_excel(book)
+        return {name: reader.load_sheet(name, header_row=None, skip_rows=0, dtypes=cell_type) for name in names}
+
+    text_sheets, float_sheets = parallel.each(load_as, ["string", "float"])
+    name = _largest_visible(text_sheets)
+    notes = []
+    if len(text_sheets) > 1:
+        notes.append(f"Read the sheet {name!r}, the largest of {len(text_sheets)}. Set `sheet` for another.")
+
+    as_text = text_sheets[name].to_arrow()
+    as_floats = float_sheets[name].to_arrow()
+    columns = []
+    number_columns = set()
+    for j, (cells, floats) in enumerate(zip(as_text.columns, as_floats.columns, strict=True)):
+        text = cells.cast(pa.string())
+        is_fraction = _looks_like_fraction(text, floats)
+        if _points_may_separate_thousands(text, is_fraction):
+            # 1.125 may be a number or a text, and only a number can be read as true or false.
+            is_number = pc.is_valid(load_as("boolean")[name].to_arrow().column(j))
+            is_fraction = pc.and_(is_fraction, is_number)
+        if is_fraction.true_count:
+            number_columns.add(j)
+        with_all_decimals = pc.if_else(is_fraction, floats.cast(pa.string()), text)
+        columns.append(with_all_decimals.fill_null(""))
+    return _Sheet(pa.record_batch(columns, names=as_text.schema.names), frozenset(number_columns), notes)
+
+
+def _candidate_sheets(book: bytes, chosen_name: str | None) -> list[str]:
+    names = fastexcel.read_excel(book).sheet_names
+    if chosen_name is None:
+        return names
+    if chosen_name not in names:
+        raise unknown("sheet", chosen_name, names)
+    return [chosen_name]
+
+
+def _largest_visible(sheets: dict[str, fastexcel.ExcelSheet]) -> str:
+    """The name of the visible sheet with the most cells, or of the largest of all if none is visible."""
+    visible = [name for name, sheet in sheets.items() if sheet.visible == "visible"]
+    return max(visible or sheets, key=lambda name: sheets[name].height * sheets[name].width)
+
+
+def _looks_like_fraction(text: pa.Array, floats: pa.Array) -> pa.Array:
+    is_plain_number = pc.match_substring_regex(text, r"^-?(0|[1-9]\d*)(\.\d+)?$")
+    has_fraction = pc.not_equal(floats, pc.floor(floats))
+    return pc.and_(is_plain_number, has_fraction).fill_null(False)
+
+
+def _points_may_separate_thousands(text: pa.Array, is_fraction: pa.Array) -> bool:
+    if not is_fraction.true_count:
+        return False
+    sample = text.filter(is_fraction)[:_SAMPLED_FRACTIONS]
+    return all(map(could_have_decimal_comma, sample.to_pylist()))
+
+
+def _as_rows(batch: pa.RecordBatch) -> list[list[str]]:
+    return [list(row) for row in zip(*batch.to_pydict().values(), strict=True)]
