@@ -1,0 +1,131 @@
+"""What each release stored opens whole, and gives the answers that the release gave. `record.py` wrote the archives."""
+
+import json
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.released.record import SHARD_CELLS
+from tests.servers import Stack, program, until
+from tests.support import shared
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+
+
+def unpacked(archive, folder):
+    """Returns the archive's answers."""
+    with tarfile.open(archive) as files:
+        files.extractall(folder, filter="data")
+    return json.loads((folder / "answers.json").read_text())
+
+
+class Restored:
+    """Stands in for a Postgres server, and restores a dump into each new database."""
+
+    def __init__(self, postgres, dump):
+        self.postgres = postgres
+        self.dump = dump
+
+    def new_database(self):
+        url = self.postgres.new_database()
+        subprocess.run([program("pg_restore"), "--exit-on-error", "-d", url, self.dump], check=True)
+        return url
+
+
+@pytest.fixture(scope="module", params=ARCHIVES, ids=lambda archive: archive.name.removesuffix(".tar.xz"))
+def upgraded(request, tmp_path_factory):
+    """Today's service on a release's data, and the release's answers."""
+    folder = tmp_path_factory.mktemp("released")
+    answers = unpacked(request.param, folder)
+    dump = folder / "rowkin.dump"
+    postgres = Restored(request.getfixturevalue("postgres"), dump) if dump.exists() else None
+    with Stack(folder, postgres, shard_cells=SHARD_CELLS, lease_seconds=3) as stack:
+        stack.http.headers["Authorization"] = f"Bearer {answers['key']}"
+        yield stack, answers
+
+
+def assert_holds(found, recorded, where):
+    """`found` has all that was recorded. A later release may add fields, and another processor may round otherwise."""
+    if isinstance(recorded, dict):
+        for name, value in recorded.items():
+            assert_holds(found[name], value, f"{where}.{name}")
+    elif isinstance(recorded, list):
+        assert len(found) == len(recorded), where
+        for place, value in enumerate(recorded):
+            assert_holds(found[place], value, f"{where}[{place}]")
+    elif isinstance(recorded, float):
+        assert found == pytest.approx(recorded, rel=1e-7, abs=1e-7), where
+    else:
+        assert found == recorded, where
+
+
+def finished(stack, job_id):
+    def ended():
+        job = stack.http.get(f"/v1/jobs/{job_id}", headers={"Prefer": "wait=10"}).json()
+        return None if job["status"] in ("queued", "running") else job
+
+    job = until(ended)
+    assert job["status"] == "succeeded", job["error"]
+    return job["result"]
+
+
+def run(stack, **request):
+    return finished(stack, stack.http.post("/v1/jobs", json=request).raise_for_status().json()["id"])
+
+
+def recorded_clusterings(answers):
+    return [one["reply"] for one in answers["exchanges"] if one["path"].split("/")[-2] == "clusterings"]
+
+
+def labels_of(stack, clustering):
+    rows = stack.http.get(f"/v1/clusterings/{clustering['clustering_id']}/labels?format=json").json()
+    return [row["cluster"] for row in rows]
+
+
+def test_every_request_gets_the_releases_answer(upgraded):
+    stack, answers = upgraded
+    for exchange in answers["exchanges"]:
+        reply = stack.http.request(exchange["method"], exchange["path"], json=exchange["body"])
+        assert_holds(reply.raise_for_status().json(), exchange["reply"], exchange["path"])
+
+
+def test_every_model_scores_its_own_dataset_as_it_labelled_it(upgraded):
+    stack, answers = upgraded
+    for old in recorded_clusterings(answers):
+        if old["algorithm"] == "given":  # A row that had no label is now placed by its neighbours.
+            continue
+        result = run(stack, kind="assign", dataset_id=old["dataset_id"], clustering_id=old["clustering_id"])
+        assert labels_of(stack, result["candidates"][0]) == labels_of(stack, old), old["variant"]
+
+
+def test_new_jobs_and_reports_build_on_an_old_clustering(upgraded):
+    stack, answers = upgraded
+    old = recorded_clusterings(answers)[0]
+    request = stack.http.get(f"/v1/jobs/{old['job_id']}").json()["spec"]
+    refit = run(stack, **request | {"align_to": old["clustering_id"]})["candidates"][0]
+    assert stack.http.get(f"/v1/clusterings/{refit['clustering_id']}").json()["clusters"][0]["name"] == "Regulars"
+    stability = run(stack, kind="stability", clustering_id=old["clustering_id"], resamples=3)["stability"]
+    assert min(cluster["jaccard"] for cluster in stability["clusters"]) > 0.9
+    assert "Regulars" in stack.http.get(f"/v1/jobs/{old['job_id']}/report").text
+
+
+def test_no_job_is_lost_in_an_upgrade(upgraded):
+    stack, answers = upgraded
+    if "interrupted" in answers:
+        result = finished(stack, answers["interrupted"]["id"])
+        assert result["candidates"][0]["sizes"] == answers["interrupted"]["sizes"]
+    jobs = stack.http.get("/v1/jobs", params={"page_size": 200}).json()["items"]
+    assert {job["status"] for job in jobs} == {"succeeded"}
+
+
+def test_a_data_folder_that_was_recorded_elsewhere(tmp_path):
+    answers = unpacked(shared("released/0.1.0.tar.gz"), tmp_path)
+    with Stack(tmp_path) as stack:
+        for old in answers["clusterings"]:
+            clustering = stack.client.clustering(old["clustering_id"])
+            assert [cluster["name"] for cluster in clustering["clusters"]] == old["names"]
+            assert labels_of(stack, old) == old["labels"]
+            assignments = stack.client.assign(old["clustering_id"], answers["rows"])
+            assert [one["cluster"] for one in assignments] == old["assigned"]
