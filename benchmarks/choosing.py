@@ -10,9 +10,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.harness import heading, row
 from benchmarks.tables import SUITES
-from rowkin import parallel
-from rowkin.algorithms import Context
+from rowkin.algorithms.base import Context
 from rowkin.distances.space import Metric
+from rowkin.kernels import parallel
 from rowkin.pipeline import run
 from rowkin.selection.climb import Climb
 from rowkin.selection.preparation import least_cluster_size

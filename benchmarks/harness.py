@@ -10,9 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from rowkin.parallel import thread_count
+from rowkin.features.source import Source
+from rowkin.kernels.parallel import thread_count
 from rowkin.pipeline import run
-from rowkin.source import Source
 from rowkin_store.requests import parse_request
 from tests.servers import Stack
 

@@ -12,7 +12,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from benchmarks.harness import duration, service
-from rowkin.generators import mixed_blobs
+from rowkin.jobs.generate import mixed_blobs
 from rowkin_store import tables
 from tests.servers import Postgres, until
 

@@ -107,7 +107,9 @@ def workers():
 
 def limits():
     heading("Job", "Time, with imports", "Peak memory")
-    start = "from rowkin.generators import *\nfrom tests.support import cluster\nfrom benchmarks.peers.cases import *\n"
+    start = (
+        "from rowkin.jobs.generate import *\nfrom tests.support import cluster\nfrom benchmarks.peers.cases import *\n"
+    )
     start += "from benchmarks.harness import library\n"
     cases = {
         "k-prototypes, 20,000 × 10": "cluster(blobs(20_000, 5, 5, 5), 'kprototypes', 5)",
@@ -120,7 +122,8 @@ def limits():
         "cluster(t, 'rock', 8, truth='truth', indices=['sledgeh', 'silhouette'])",
         "PretopoMD, tuned, 50,000 × 20": "cluster(blobs(50_000, 3, 10, 10, 0.15), 'pretopomd', 3)",
         "PretopoMD with its full hierarchy, 10,000 × 20": "t = blobs(10_000, 3, 10, 10, 0.15)\n"
-        "cluster(t, 'pretopomd', 3).fitted.hierarchy.record()",
+        "from rowkin.clusterings.hierarchies import hierarchy_record\n"
+        "hierarchy_record(cluster(t, 'pretopomd', 3).predictor.hierarchy)",
     }
     for name, code in cases.items():
         started, megabytes = time.perf_counter(), peak_megabytes(start + code)

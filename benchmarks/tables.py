@@ -9,7 +9,7 @@ import pyarrow as pa
 from sklearn import datasets
 
 from benchmarks.harness import DATA
-from rowkin.generators import big_blobs, catbird, catbird_sizes, mixed_blobs
+from rowkin.jobs.generate import big_blobs, catbird, catbird_sizes, mixed_blobs
 
 PAPER_CASES = {
     "base": (500, 3, 5, 5, 3, 0.1),

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-from rowkin.generators import mixed_blobs
+from rowkin.jobs.generate import mixed_blobs
 from tests.servers import Postgres, Stack
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

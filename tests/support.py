@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rowkin.features.source import Source
 from rowkin.features.table import Table
 from rowkin.host import Host
+from rowkin.jobs.checks import feature_kinds
 from rowkin.pipeline import run
-from rowkin.source import Source
-from rowkin.specs.checks import feature_kinds
 from rowkin.specs.features import FeatureSpec
 from rowkin.specs.jobs import Cluster, Validate
 

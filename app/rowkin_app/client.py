@@ -78,7 +78,7 @@ class Client:
                 ).json()
         import pyarrow.parquet as pq
 
-        from rowkin.source import as_table
+        from rowkin.features.source import as_table
 
         pq.write_table(as_table(table), buffer := io.BytesIO())
         return self.call("POST", "/v1/datasets", content=buffer.getvalue(), params=options).json()
@@ -145,7 +145,7 @@ class Client:
     def assign(self, clustering: Json | str, rows: Any) -> list[Json]:
         """Place a list of dictionaries or a table. For very many rows, upload them and run an `assign` job."""
         if not isinstance(rows, list):
-            from rowkin.source import as_table
+            from rowkin.features.source import as_table
 
             rows = as_table(rows).to_pylist()
         path, headers = f"{_path(clustering)}/assign", {"Content-Type": "application/json"}

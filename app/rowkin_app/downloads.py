@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from rowkin import parallel
-from rowkin.arrow import coded, is_list, is_time
+from rowkin.features.arrow import coded, is_list, is_time
+from rowkin.features.source import Source
+from rowkin.kernels import parallel
 from rowkin.results import DROPPED
-from rowkin.source import Source
 
 Format = Literal["csv", "parquet", "json"]
 MEDIA_TYPES = {

@@ -1,36 +1,51 @@
-"""Stored models, loaded on first use and kept for the next."""
+"""Stored predictors, loaded on first use and kept for the next."""
 
 import threading
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rowkin_store.blobs import Blobs
 from rowkin_store.clusterings import MODELS
 
 if TYPE_CHECKING:
-    from rowkin.fitted import Fitted
+    from rowkin.models.format.file import StoredPredictors
+    from rowkin.models.predictor import Predictor
 
 KEPT_BYTES = 256 * 2**20
+OVERHEAD_BYTES = 2**20
+"""Counted for each file on top of its size, so that very many small ones are not all kept."""
+
+
+class _Loaded(NamedTuple):
+    predictors: "StoredPredictors"
+    size: int
 
 
 class ModelCache:
+    """Keeps the model files of the jobs that were used last."""
+
     def __init__(self, blobs: Blobs) -> None:
-        self._blobs, self._lock = blobs, threading.Lock()
-        self._jobs: OrderedDict[str, tuple[list[Fitted], int]] = OrderedDict()
+        self._blobs = blobs
+        self._lock = threading.Lock()
+        self._by_prefix: OrderedDict[str, _Loaded] = OrderedDict()
 
-    def of(self, clustering: Any) -> "Fitted":
-        return self.of_job(clustering.prefix)[clustering.position]
-
-    def of_job(self, prefix: str) -> "list[Fitted]":
-        from rowkin.stored import unpack  # Loads numba, which most API processes never need.
-
+    def of(self, clustering: Any) -> "Predictor":
+        """For a clustering's row, as `rowkin_store.clusterings.locate` gives it."""
         with self._lock:
-            entry = self._jobs.pop(prefix, None)
-        if entry is None:
-            data = self._blobs.get(f"{prefix}/{MODELS}")
-            entry = unpack(data), len(data) + 2**20
+            loaded = self._by_prefix.pop(clustering.prefix, None)
+        if loaded is None:
+            loaded = self._load(clustering.prefix)
         with self._lock:
-            while self._jobs and entry[1] + sum(size for _, size in self._jobs.values()) > KEPT_BYTES:
-                self._jobs.popitem(last=False)
-            self._jobs[prefix] = entry
-        return entry[0]
+            self._make_room(loaded.size)
+            self._by_prefix[clustering.prefix] = loaded
+        return loaded.predictors[clustering.position]
+
+    def _load(self, prefix: str) -> _Loaded:
+        from rowkin.models.format import read_predictors  # Loads numba, which most API processes never need.
+
+        data = self._blobs.get(f"{prefix}/{MODELS}")
+        return _Loaded(read_predictors(data), len(data) + OVERHEAD_BYTES)
+
+    def _make_room(self, size: int) -> None:
+        while self._by_prefix and size + sum(loaded.size for loaded in self._by_prefix.values()) > KEPT_BYTES:
+            self._by_prefix.popitem(last=False)

@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 from rich.text import Text
 
-from rowkin.explain.words import describe
+from rowkin.clusterings.words import describe
 
 Json = dict[str, Any]
 LOG_SECONDS = 3

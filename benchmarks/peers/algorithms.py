@@ -15,7 +15,7 @@ from sklearn.cluster import KMeans
 from benchmarks.harness import DATA, job, library, peer_seconds, seconds
 from benchmarks.peers.cases import CENTROID_INDICES, blobs, case, coded, report
 from rowkin.features.famd import Famd
-from rowkin.generators import big_blobs
+from rowkin.jobs.generate import big_blobs
 from tests.support import read
 
 

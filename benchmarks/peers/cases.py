@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from benchmarks.harness import duration, library, row
-from rowkin.generators import mixed_blobs
+from rowkin.jobs.generate import mixed_blobs
 
 CASES = {}
 CENTROID_INDICES = ["bd_silhouette", "bd_dunn", "calinski_harabasz", "davies_bouldin"]

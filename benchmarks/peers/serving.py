@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.harness import duration, job, library, peer_seconds, row, seconds
 from benchmarks.peers.cases import blobs, case, coded, report
-from rowkin.source import Source
+from rowkin.features.source import Source
 
 
 @case
@@ -25,8 +25,9 @@ def assign(stack):
     )
     theirs = peer_seconds(lambda: peer.predict(cells, categorical=list(range(5, 10))))
     spec = {"kind": "cluster", "algorithm": {"name": "kprototypes"}, "k": 5}
-    fitted, source = library(table, **spec)().best.fitted, Source.of(new)
-    ours = seconds(lambda: list(fitted.place_all(source)))
+    predictor = library(table, **spec)().best.predictor
+    source = Source.of(new)
+    ours = seconds(lambda: predictor.labels_of(source))
     report("Placing 200,000 new rows: library", "kmodes' predict", theirs, ours, 100)
     clustering = job(stack, stack.client.upload(table), **spec)()["result"]["candidates"][0]["clustering_id"]
     report(

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+MOST_LISTED = 30
+
 
 class InvalidInput(ValueError):
     """A file, spec or row that cannot be used. The message names the cause and the fix."""
@@ -16,7 +18,10 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InvalidInput:
     """The error for a name that does not exist, with the nearest one that does."""
     spellings = {option.casefold(): option for option in known}
     message = f"There is no {what} {name[:100]!r}."
-    if nearest := difflib.get_close_matches(name[:100].casefold(), spellings, n=1, cutoff=0.5):
+    nearest = difflib.get_close_matches(name[:100].casefold(), spellings, n=1, cutoff=0.5)
+    if nearest:
         return InvalidInput(f"{message} Did you mean {spellings[nearest[0]]!r}?")
     options = [repr(option) for option in spellings.values()]
-    return InvalidInput(f"{message} Choose from {', '.join(options[:30])}{', …' if len(options) > 30 else ''}.")
+    if len(options) > MOST_LISTED:
+        options = [*options[:MOST_LISTED], "…"]
+    return InvalidInput(f"{message} Choose from {', '.join(options)}.")

@@ -1,4 +1,4 @@
-"""The algorithms as a scikit-learn estimator and the indices as a plain function, on data frames, with no service."""
+"""The algorithms as a scikit-learn estimator and the indices as plain functions, on data frames, with no service."""
 
 from typing import Any, Self
 
@@ -7,26 +7,30 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from rowkin.arrays import Ints
-from rowkin.contingency import Contingency
 from rowkin.errors import InvalidInput, TooLarge, unknown
 from rowkin.features.cells import GAP, as_text
+from rowkin.features.source import Source, as_table
 from rowkin.indices import external
+from rowkin.kernels.arrays import Ints
 from rowkin.pipeline import run
 from rowkin.results import DROPPED
-from rowkin.source import Source, as_table
-from rowkin.specs.checks import MAX_CLASSES
+from rowkin.specs.base import MAX_CLASSES, MAX_K
 from rowkin.specs.indices import INDICES
 from rowkin.specs.jobs import Cluster, Sweep, Validate
+from rowkin.statistics.contingency import Contingency
 
-_LABELS, _TRUTH = "(labels)", "(truth)"
+_LABELS = "(labels)"
+_TRUTH = "(truth)"
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
     """Any algorithm by name, with its `parameters`. Without `k` a sweep chooses it, and without `algorithm` that too.
 
-    After `fit`: `labels_`, `result_` as the API gives it, and `clustering_` with its descriptors. A table with no
-    groups gets one cluster.
+    `features`, `distance` and `seed` are a job's fields of those names. `X` is a 2-D array, a dict of columns, or a
+    pandas, Polars or Arrow table.
+
+    After `fit` there are `labels_` (rows,), `result_` as the API gives it, and `clustering_` with its descriptors. A
+    table with no groups gets one cluster, and `clustering_` is then None.
     """
 
     def __init__(
@@ -38,40 +42,59 @@ class Clusterer(ClusterMixin, BaseEstimator):
         distance: str = "auto",
         seed: int = 0,
     ) -> None:
-        self.algorithm, self.k, self.parameters = algorithm, k, parameters
-        self.features, self.distance, self.seed = features, distance, seed
+        self.algorithm = algorithm
+        self.k = k
+        self.parameters = parameters
+        self.features = features
+        self.distance = distance
+        self.seed = seed
 
     def fit(self, X: Any, y: Any = None) -> Self:
         source = Source.of(X)
-        common = {"features": self.features or {}, "distance": self.distance, "seed": self.seed, "indices": []}
-        algorithm = {"name": self.algorithm, **(self.parameters or {})}
-        if self.algorithm and self.k:
-            outcome = run(source, Cluster.model_validate(common | {"algorithm": algorithm, "k": self.k}))
+        outcome = run(source, self._job())
+        self.result_ = outcome.result
+        self.clustering_ = outcome.best
+        if self.clustering_ is None:
+            self.labels_ = np.zeros(source.rows, int)
         else:
-            ks = {"k": {"min": self.k, "max": self.k}} if self.k else {}
-            algorithms = {"algorithms": [algorithm]} if self.algorithm else {}
-            outcome = run(source, Sweep.model_validate(common | ks | algorithms))
-        self.result_, self.clustering_ = outcome.result, outcome.best
-        self.labels_ = outcome.best.labels.astype(int) if outcome.best else np.zeros(source.rows, int)
+            self.labels_ = self.clustering_.labels.astype(int)
         return self
 
     def predict(self, X: Any) -> Ints:
+        """(rows,): each row's cluster, -1 for an outlier, or -2 for a row that `missing: drop` leaves out."""
         check_is_fitted(self)
         source = Source.of(X)
         if self.clustering_ is None:
             return np.zeros(source.rows, int)
-        return np.concatenate([placed.labels for placed in self.clustering_.fitted.place_all(source)]).astype(int)
+        return self.clustering_.predictor.labels_of(source).astype(int)
+
+    def _job(self) -> Cluster | Sweep:
+        fields = {"features": self.features or {}, "distance": self.distance, "seed": self.seed, "indices": []}
+        algorithm = {"name": self.algorithm, **(self.parameters or {})}
+        if self.algorithm and self.k:
+            return Cluster.model_validate(fields | {"algorithm": algorithm, "k": self.k})
+        if self.algorithm:
+            fields["algorithms"] = [algorithm]
+        if self.k:
+            fields["k"] = {"min": self.k, "max": self.k}
+        return Sweep.model_validate(fields)
 
 
 def scores(
     data: Any, labels: Any, indices: list[Any] | None = None, truth: Any = None, **spec: Any
 ) -> dict[str, float | None]:
-    """Each index's value for one partition, or None where it has none. `spec` takes a `validate` job's other fields."""
+    """Each index's value for the (rows,) `labels` of `data`, or None where it has none.
+
+    Without `indices`, it gives all that apply. `truth` is (rows,) known classes, for the indices that compare with
+    them. `spec` takes a `validate` job's other fields.
+    """
     table = as_table(data).append_column(_LABELS, pa.array(labels, from_pandas=True))
+    fields = spec | {"labels": [_LABELS], "indices": indices, "descriptors": 0}
     if truth is not None:
-        table, spec = table.append_column(_TRUTH, pa.array(truth, from_pandas=True)), spec | {"truth": _TRUTH}
-    job = Validate.model_validate(spec | {"labels": [_LABELS], "indices": indices, "descriptors": 0})
-    return {name: one.value for name, one in run(table, job).result.candidates[0].scores.items()}
+        table = table.append_column(_TRUTH, pa.array(truth, from_pandas=True))
+        fields["truth"] = _TRUTH
+    [candidate] = run(table, Validate.model_validate(fields)).result.candidates
+    return {name: one.value for name, one in candidate.scores.items()}
 
 
 def score(index: str, data: Any, labels: Any, **spec: Any) -> float | None:
@@ -80,24 +103,25 @@ def score(index: str, data: Any, labels: Any, **spec: Any) -> float | None:
 
 
 def agreement(labels: Any, truth: Any, index: str = "ari") -> float:
-    """One index of two labellings alone, with no table. Rows that lack either label are left out."""
+    """One index of two (rows,) labellings alone, with no table. Rows that lack either label are left out."""
     known = [name for name, one in INDICES.items() if one.family == "external"]
     if index not in known:
         raise unknown("index of agreement", index, known)
-    found, classes = _codes(labels), _codes(truth)
-    if len(found) != len(classes):
-        raise InvalidInput(f"There are {len(found):,} labels and {len(classes):,} classes. Give one of each for a row.")
-    if not len(found) or not (table := Contingency.of(found, classes, np.ones(len(found)))).counts.size:
+    clusters = _codes(labels)
+    classes = _codes(truth)
+    if len(clusters) != len(classes):
+        counts = f"There are {len(clusters):,} labels and {len(classes):,} classes."
+        raise InvalidInput(f"{counts} Give one of each for a row.")
+    table = Contingency.of(clusters, classes, np.ones(len(clusters))) if len(clusters) else None
+    if table is None or not table.counts.size:
         raise InvalidInput("No row has both a label and a class.")
     return float(getattr(external, index)(table))
 
 
 def _codes(labels: Any) -> Ints:
-    if (
-        isinstance(labels, np.ndarray)
-        and labels.dtype.kind in "iu"
-        and 0 <= labels.min(initial=0) <= labels.max(initial=0) < 1000
-    ):
+    """Labels of any type as small whole numbers, with `DROPPED` for a gap."""
+    is_whole = isinstance(labels, np.ndarray) and labels.dtype.kind in "iu"
+    if is_whole and labels.min(initial=0) >= 0 and labels.max(initial=0) < MAX_K:
         return labels
     values, positions = as_text(as_table({_LABELS: labels})[_LABELS].combine_chunks())
     if len(values) > MAX_CLASSES:

@@ -21,10 +21,15 @@ class Host:
     is_spread = False
     """Other workers take part, so no one of them should hold the table."""
 
-    def progress(self, fraction: float, stage: str) -> None: ...
+    def progress(self, fraction: float, stage: str) -> None:
+        """Hear the share of the job that is done, and what it is doing now."""
 
-    def candidate(self, preview: Preview) -> None: ...
+    def candidate(self, preview: Preview) -> None:
+        """Hear of a candidate as soon as its rows are labelled."""
 
     def spread(self, work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> list[Answer]:
-        """`work` for each piece, in order. It may run elsewhere, so it answers with what `stored.pack` can save."""
+        """`work` for each piece, in order. It may run elsewhere, so it answers with data alone.
+
+        That is JSON's types, arrays, and the core's dataclasses and records. A tuple may come back as a list.
+        """
         return [work(piece) for piece in pieces]

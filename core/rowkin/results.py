@@ -5,7 +5,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 OUTLIER = -1
+"""The label of a row that was used, and is in no cluster."""
 DROPPED = -2
+"""The label of a row that was left out for a gap. The API gives it as null."""
 
 
 def _omitted_if_none(description: str) -> Any:

@@ -6,8 +6,9 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
-from rowkin import parallel
-from rowkin.generators import mixed_blobs
+from rowkin.clusterings.hierarchies import hierarchy_record
+from rowkin.jobs.generate import mixed_blobs
+from rowkin.kernels import parallel
 from rowkin.pipeline import run
 from rowkin.specs.algorithms import ALGORITHMS
 from rowkin.specs.jobs import Cluster, Sweep, Validate
@@ -17,20 +18,25 @@ LATE_IN_A_SWEEP = ["hierarchical", "indices"]
 
 
 def _table(rows: int = 120) -> Any:
+    """Mixed, with one gap, which has kernels of its own."""
     table = mixed_blobs(rows, 3, 3, 2)
-    return table.set_column(0, "x0", [[None, *table["x0"].to_pylist()[1:]]])
+    with_gap = [None, *table["x0"].to_pylist()[1:]]
+    return table.set_column(0, "x0", [with_gap])
 
 
 def _algorithm(name: str, **parameters: Any) -> None:
     k = None if ALGORITHMS[name].about.finds_k else 3
     spec = Cluster.model_validate({"algorithm": {"name": name, **parameters}, "k": k, "indices": [], "truth": "truth"})
-    for fitted in (clustering.fitted for clustering in run(_table(), spec).clusterings):
-        fitted.explain(mixed_blobs(4, 3, 3, 2, seed=1).to_batches()[0][:1])
-        if fitted.hierarchy:
-            fitted.hierarchy.record(limit=2)
+    new_row = mixed_blobs(4, 3, 3, 2, seed=1).to_batches()[0][:1]
+    for clustering in run(_table(), spec).clusterings:
+        predictor = clustering.predictor
+        predictor.explain_row(new_row)
+        if predictor.hierarchy:
+            hierarchy_record(predictor.hierarchy, limit=2)
 
 
 def _large_tables() -> None:
+    """Just large enough to be measured in single precision, to be sampled, and to be placed in single precision."""
     run(mixed_blobs(4096, 3, 5, 0), Validate(labels=["truth"]))
     run(mixed_blobs(66_000, 3, 1, 0), Validate(labels=["truth"], indices=[]))
     sampled = {"algorithm": {"name": "hierarchical", "sample_rows": 4100}, "k": 3, "indices": []}

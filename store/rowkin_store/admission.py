@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 
 from rowkin.errors import InvalidInput, TooLarge, unknown
+from rowkin.jobs.checks import check, check_k
 from rowkin.specs import jobs as specs
-from rowkin.specs.checks import check, check_k
 from rowkin_store import clusterings, datasets
 from rowkin_store.requests import AnyRequest, GenerateJob, Labelled, OnDataset, StudyJob, earlier_id
 from rowkin_store.settings import Settings

@@ -16,7 +16,10 @@ from rowkin_store.blobs import Blobs
 from rowkin_store.database import Connection, insert_rows
 from rowkin_store.problems import not_found
 
-LABELS, MODELS = "labels.arrow", "models.npz"
+LABELS = "labels.arrow"
+MODELS = "models.npz"
+BATCH_CELLS = 4_000_000
+FEWEST_BATCH_ROWS = 4096
 Rows = dict[str, list[Any]]
 """For each table's name, rows of values in the order of its columns."""
 
@@ -29,26 +32,24 @@ class Clustering(Candidate):
     )
 
 
-def as_rows(found: list[Any], workspace: str, job_id: str, dataset_id: str) -> Rows:
-    """From the core's clusterings. The compute process makes the rows, and its supervisor saves them."""
-    rows: Rows = {name: [] for name in ("clusterings", "scores", "clusters", "descriptors")}
-    for position, clustering in enumerate(found):
-        one, key = clustering.candidate, clustering.candidate.clustering_id
-        facts = (
-            position,
-            one.algorithm,
-            one.variant,
-            one.k,
-            one.outliers,
-            json.dumps(one.details),
-            json.dumps(clustering.fitted.encoder.kinds),
-        )
-        rows["clusterings"].append((key, workspace, job_id, dataset_id, *facts))
-        rows["scores"] += [(key, name, *vars(score).values()) for name, score in one.scores.items()]
-        for cluster in clustering.described:
-            number = cluster.number
-            rows["clusters"].append((key, number, cluster.name, cluster.size, json.dumps(cluster.scores)))
-            rows["descriptors"] += [(key, number, rank, *row) for rank, row in enumerate(cluster.descriptors)]
+def as_rows(made: list[Any], workspace: str, job_id: str, dataset_id: str) -> Rows:
+    """From the core's clusterings of one job. The compute process makes the rows for its supervisor."""
+    rows: Rows = {"clusterings": [], "scores": [], "clusters": [], "descriptors": []}
+    for position, clustering in enumerate(made):
+        candidate = clustering.candidate
+        key = candidate.clustering_id
+        owners = workspace, job_id, dataset_id
+        summary = candidate.algorithm, candidate.variant, candidate.k, candidate.outliers
+        details = json.dumps(candidate.details)
+        kinds = json.dumps(clustering.predictor.encoder.kinds)
+        rows["clusterings"].append((key, *owners, position, *summary, details, kinds))
+        for index, score in candidate.scores.items():
+            rows["scores"].append((key, index, *vars(score).values()))
+        for number, name in clustering.names.items():
+            scores = json.dumps(clustering.cluster_scores[number])
+            rows["clusters"].append((key, number, name, clustering.sizes[number], scores))
+            ranked = enumerate(clustering.descriptors[number])
+            rows["descriptors"] += [(key, number, rank, *descriptor) for rank, descriptor in ranked]
     return rows
 
 
@@ -61,12 +62,14 @@ def locate(connection: Connection, workspace: str, clustering_id: str) -> Any:
     """The clustering's row, with the `prefix` of its job's blobs."""
     owned = tables.clusterings.c.workspace == workspace, tables.clusterings.c.id == clustering_id
     query = sa.select(tables.clusterings, tables.jobs.c.prefix).join_from(tables.clusterings, tables.jobs).where(*owned)
-    if (row := connection.execute(query).first()) is None:
+    row = connection.execute(query).first()
+    if row is None:
         raise not_found("clustering", clustering_id)
     return row
 
 
 def get(connection: Connection, workspace: str, clustering_id: str) -> Clustering:
+    """The API's record, with every score, cluster and descriptor."""
     row = locate(connection, workspace, clustering_id)
 
     def children(table: sa.Table) -> Any:
@@ -76,7 +79,13 @@ def get(connection: Connection, workspace: str, clustering_id: str) -> Clusterin
     for one in children(tables.descriptors):
         descriptors[one.cluster].append(Descriptor(**one._mapping))
     clusters = [
-        Cluster(**{**one._mapping, "scores": json.loads(one.scores)}, descriptors=descriptors[one.cluster])
+        Cluster(
+            cluster=one.cluster,
+            name=one.name,
+            size=one.size,
+            scores=json.loads(one.scores),
+            descriptors=descriptors[one.cluster],
+        )
         for one in children(tables.clusters)
     ]
     scores = {one.name: Score(**one._mapping) for one in children(tables.scores)}
@@ -97,27 +106,34 @@ def summary(connection: Connection, clustering_id: str) -> list[Any]:
 
 def rename(connection: Connection, workspace: str, clustering_id: str, cluster: int, name: str) -> None:
     row = locate(connection, workspace, clustering_id)
-    if not connection.execute(
-        tables.clusters.update().filter_by(clustering_id=row.id, cluster=cluster).values(name=name)
-    ).rowcount:
+    update = tables.clusters.update().filter_by(clustering_id=row.id, cluster=cluster).values(name=name)
+    if not connection.execute(update).rowcount:
         raise not_found("cluster", f"{clustering_id}/{cluster}")
 
 
-def write_labels(blobs: Blobs, prefix: str, columns: list[dict[str, Any]]) -> None:
-    """One Arrow file for a job: for each of its clusterings, `cluster` and any other values of each row."""
-    named = {f"{name} {position}": cells for position, one in enumerate(columns) for name, cells in one.items()}
-    rows, step = len(columns[0]["cluster"]), max(4096, 4_000_000 // len(named))
-    with blobs.writer(f"{prefix}/{LABELS}") as sink:
-        schema = pa.record_batch({name: cells[:1] for name, cells in named.items()}).schema
-        with pa.ipc.new_file(sink, schema, options=pa.ipc.IpcWriteOptions(compression="lz4")) as writer:
-            for start in range(0, rows, step):
-                writer.write(pa.record_batch([cells[start : start + step] for cells in named.values()], schema=schema))
+def write_labels(blobs: Blobs, prefix: str, row_values: list[dict[str, Any]]) -> None:
+    """One Arrow file for a job, from each clustering's `cluster` column and any other values of each row.
+
+    A column's name there ends with its clustering's position, as in `cluster 0`.
+    """
+    columns = {f"{name} {position}": cells for position, own in enumerate(row_values) for name, cells in own.items()}
+    schema = pa.record_batch({name: cells[:1] for name, cells in columns.items()}).schema
+    rows = len(row_values[0]["cluster"])
+    batch_rows = max(FEWEST_BATCH_ROWS, BATCH_CELLS // len(columns))
+    options = pa.ipc.IpcWriteOptions(compression="lz4")
+    with blobs.writer(f"{prefix}/{LABELS}") as sink, pa.ipc.new_file(sink, schema, options=options) as writer:
+        for start in range(0, rows, batch_rows):
+            batch = [cells[start : start + batch_rows] for cells in columns.values()]
+            writer.write(pa.record_batch(batch, schema=schema))
 
 
 def read_labels(blobs: Blobs, clustering: Any) -> Iterator[pa.RecordBatch]:
+    """The columns of one clustering, given as its row from `locate`, under their plain names."""
+    suffix = f" {clustering.position}"
     with blobs.open(f"{clustering.prefix}/{LABELS}") as file:
-        suffix = f" {clustering.position}"
-        own = [place for place, name in enumerate(pa.ipc.open_file(file).schema.names) if name.endswith(suffix)]
+        names = pa.ipc.open_file(file).schema.names
+        own = [place for place, name in enumerate(names) if name.endswith(suffix)]
         reader = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(included_fields=own, use_threads=False))
-        for batch in map(reader.get_batch, range(reader.num_record_batches)):
+        for place in range(reader.num_record_batches):
+            batch = reader.get_batch(place)
             yield batch.rename_columns([name.removesuffix(suffix) for name in batch.schema.names])

@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
 
-from rowkin.columns import Column
-from rowkin.source import Source, batch_rows
+from rowkin.features.columns import Column
+from rowkin.features.source import Source, batch_rows
 from rowkin_store import jobs, litter, tables
 from rowkin_store.blobs import Blobs
 from rowkin_store.database import Connection, Now, page

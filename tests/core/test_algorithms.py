@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from rowkin.generators import mixed_blobs
+from rowkin.features.source import as_table
+from rowkin.jobs.generate import mixed_blobs
+from rowkin.models.format import read_predictors, write_predictors
 from rowkin.pipeline import run
-from rowkin.source import as_table
 from rowkin.specs.algorithms import ALGORITHMS
 from rowkin.specs.jobs import Sweep
-from rowkin.stored import pack, unpack
 from tests.support import cluster, groups, random_table
 
 VARIANTS = [
@@ -39,8 +39,8 @@ def blobs(numbers=5, categories=5, gaps=0.0, rows=300):
 
 
 def assigned(clustering, data):
-    fitted = unpack(pack(clustering.fitted))
-    return [assignment.cluster for assignment in fitted.assign(as_table(data).combine_chunks().to_batches()[0])]
+    [predictor] = read_predictors(write_predictors([clustering.predictor]))
+    return [assignment.cluster for assignment in predictor.assign(as_table(data).combine_chunks().to_batches()[0])]
 
 
 @every_algorithm
@@ -69,7 +69,7 @@ def test_row_order_units_batches_and_threads_change_nothing(algorithm, monkeypat
     frame, _ = random_table(3, 200, gaps=0.03)
     labels = cluster(frame, algorithm, 3).labels
     order = np.random.default_rng(0).permutation(len(frame))
-    monkeypatch.setattr("rowkin.source.batch_rows", lambda _: 64)
+    monkeypatch.setattr("rowkin.features.source.batch_rows", lambda _: 64)
     monkeypatch.setenv("ROWKIN_THREADS", "1")
     moved = frame.assign(x0=frame["x0"] * 2.54 + 17, x1=frame["x1"] * 1e-6).iloc[order]
     assert cluster(moved, algorithm, 3).labels.tolist() == labels[order].tolist()

@@ -10,7 +10,7 @@ from rowkin.errors import InvalidInput
 from rowkin.pipeline import run
 from rowkin.results import DROPPED
 from rowkin.selection.rules import position
-from rowkin.specs.indices import Rule
+from rowkin.specs.indices import ChoiceRule
 from rowkin.specs.jobs import Cluster, Sweep, Validate
 from tests.support import cluster, random_table, read, validate, values
 
@@ -113,14 +113,14 @@ def test_one_failing_k_is_skipped_and_the_job_stands(monkeypatch):
 @pytest.mark.parametrize(
     ("rule", "curve", "k"),
     [
-        (Rule.MAX, [1, 3, 3, 2], 3),
-        (Rule.MIN, [4, 3, 1, 2], 4),
-        (Rule.ELBOW, [100, 60, 20, 18, 17], 4),
-        (Rule.KNEE, [0, 0.1, 0.9, 0.95, 1], 4),
-        (Rule.PLATEAU, [0.2, 0.5, 0.8, 0.801, 0.9], 4),
-        (Rule.LEAST_RATIO, [100, 90, 30, 29, 35, 1], 4),
-        (Rule.MAX_NORMALISED, [0.8, 0.78, 0.6], 3),
-        (Rule.MIN_PER_LOG_K, [0.3, 0.35, 0.9], 3),
+        (ChoiceRule.MAX, [1, 3, 3, 2], 3),
+        (ChoiceRule.MIN, [4, 3, 1, 2], 4),
+        (ChoiceRule.ELBOW, [100, 60, 20, 18, 17], 4),
+        (ChoiceRule.KNEE, [0, 0.1, 0.9, 0.95, 1], 4),
+        (ChoiceRule.PLATEAU, [0.2, 0.5, 0.8, 0.801, 0.9], 4),
+        (ChoiceRule.LEAST_RATIO, [100, 90, 30, 29, 35, 1], 4),
+        (ChoiceRule.MAX_NORMALISED, [0.8, 0.78, 0.6], 3),
+        (ChoiceRule.MIN_PER_LOG_K, [0.3, 0.35, 0.9], 3),
     ],
 )
 def test_rules_for_choosing_k(rule, curve, k):

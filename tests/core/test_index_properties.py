@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score, silhouette_samples
 
-import rowkin.source
+import rowkin.features.source
 from rowkin.pipeline import run
 from rowkin.specs.indices import INDICES
 from rowkin.specs.jobs import Sweep, Validate
@@ -157,7 +157,7 @@ def test_column_weights_count_as_duplicates(shape, distance, gaps):
 def test_batches_and_threads(shape, distance, gaps, monkeypatch):
     frame, labels = table(shape, gaps)
     whole = everything(frame, labels, distance)
-    monkeypatch.setattr(rowkin.source, "batch_rows", lambda _: 37)
+    monkeypatch.setattr(rowkin.features.source, "batch_rows", lambda _: 37)
     monkeypatch.setenv("ROWKIN_THREADS", "3")
     batched = everything(frame, labels, distance)
     same(batched, whole)

@@ -15,11 +15,12 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from rowkin.clusterings.explanation import explanation_of
 from rowkin.errors import InvalidInput
 from rowkin.estimator import Clusterer, agreement, score, scores
-from rowkin.exploration import ivat
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Explore
+from rowkin.statistics.tendency import ivat
 from tests.core.test_algorithms import assigned, blobs
 from tests.support import cluster, random_table, validate
 
@@ -48,7 +49,7 @@ def test_indices_are_plain_functions():
 def test_rules_combinations_and_typical_rows_are_true_of_the_table(seed):
     frame, labels = random_table(seed, 300, 2, 4, gaps=0.05)
     found = validate(frame, labels)
-    explanation = found.fitted.explanation
+    explanation = explanation_of(found.predictor)
     for one in explanation.clusters:
         inside, meets = found.labels == one.cluster, np.ones(len(frame), bool)
         for part in one.rule.conditions:

@@ -9,9 +9,10 @@ from scipy.stats import multivariate_normal
 from sklearn.cluster import KMeans
 from sklearn.mixture import GaussianMixture
 
+from rowkin.clusterings.hierarchies import hierarchy_record
 from rowkin.distances.neighbours import nearest
 from rowkin.distances.space import Metric
-from rowkin.generators import big_blobs, mixed_blobs
+from rowkin.jobs.generate import big_blobs, mixed_blobs
 from rowkin.models import marginal
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Cluster
@@ -31,7 +32,7 @@ def test_trees_are_scipys(linkage, seed):
     plain = hierarchy.linkage(euclidean_view(frame) if linkage == "ward" else squareform(gower(frame)), linkage)
     clustering = cluster(frame, {"name": "hierarchical", "linkage": linkage}, 6)
     assert groups(clustering.labels) == groups(hierarchy.fcluster(plain, 6, "maxclust"))
-    merges = np.array(clustering.fitted.hierarchy.record().merges)
+    merges = np.array(hierarchy_record(clustering.predictor.hierarchy).merges)
     assert merges[:, 2:] == pytest.approx(plain[20:, 2:], abs=1e-8)
 
 
@@ -101,7 +102,7 @@ def test_mixture_marginalises_gaps():
 def test_fuzzy_memberships_are_a_fixed_point_of_bezdeks_equations():
     frame = continuous(2)
     found = cluster(frame, {"name": "fuzzy_cmeans", "m": 1.5}, 3, indices=["fpc", "partition_entropy"])
-    shares, view = found.fitted.model.place(read(frame).whole).memberships, euclidean_view(frame)
+    shares, view = found.predictor.model.place(read(frame).whole).memberships, euclidean_view(frame)
     pulls = cdist(shares**1.5 @ view / (shares**1.5).sum(axis=1, keepdims=True), view) ** -4
     assert shares == pytest.approx(pulls / pulls.sum(axis=0), abs=2e-3)
     plain = {"fpc": (shares**2).sum() / len(frame), "partition_entropy": -(shares * np.log(shares)).sum() / len(frame)}

@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
+from rowkin.clusterings.hierarchies import hierarchy_record
 from rowkin.errors import InvalidInput
-from rowkin.generators import mixed_blobs
+from rowkin.features.source import as_table
+from rowkin.jobs.generate import mixed_blobs
 from rowkin.pipeline import run
-from rowkin.source import as_table
 from rowkin.specs.jobs import Sweep
 from rowkin.specs.rule import parse_rule
 from tests.support import cluster, values
@@ -75,15 +76,15 @@ def attracts(b, a):
 def test_sets_hierarchy_and_clusters_follow_their_definitions(seed):
     frame, spec, weights = case(seed)
     found = cluster(frame, spec, features={"scale": "none"})
-    tree = found.fitted.hierarchy
+    tree = found.predictor.hierarchy
     paths = list(plain_paths(weights, spec, tree.rows.tolist()))
-    every = [frozenset(one.rows) for one in tree.record(every_set=True, members=True, limit=9999).sets]
+    every = [frozenset(one.rows) for one in hierarchy_record(tree, every_set=True, members=True, limit=9999).sets]
     assert sorted(map(sorted, every)) == sorted(map(sorted, {one for path in paths for one in path}))
 
     kept = []
     for one in every:
         kept += [] if any(attracts(one, other) and attracts(other, one) for other in kept) else [one]
-    listed = tree.record(members=True).sets
+    listed = hierarchy_record(tree, members=True).sets
     assert [frozenset(one.rows) for one in listed] == kept
     for one, members in zip(listed, kept, strict=True):
         larger = [len(other) for other in kept if len(other) > len(members) and attracts(other, members)]
@@ -102,7 +103,7 @@ def test_a_row_is_explained_by_its_weights_to_its_cluster():
     frame, spec, weights = case(0)
     found, batch = cluster(frame, spec, features={"scale": "none"}), as_table(frame).to_batches()[0]
     for row in np.flatnonzero(found.labels == 0):
-        answer = found.fitted.explain(batch[row : row + 1])
+        answer = found.predictor.explain_row(batch[row : row + 1])
         assert {pull.network: pull.weight for pull in answer.rule.networks} == pytest.approx(
             {n: w[row, found.labels == 0].sum() for n, w in weights.items()}
         )
@@ -114,7 +115,7 @@ def test_a_row_is_explained_by_its_weights_to_its_cluster():
 def test_random_walks_are_seeded_and_follow_edges():
     frame, spec, weights = case(1)
     first, again, other = (
-        cluster(frame, spec | {"seeds": "random_walk"}, seed=seed, features={"scale": "none"}).fitted.hierarchy
+        cluster(frame, spec | {"seeds": "random_walk"}, seed=seed, features={"scale": "none"}).predictor.hierarchy
         for seed in (1, 1, 2)
     )
     assert first.space.seeds.tolist() == again.space.seeds.tolist() != other.space.seeds.tolist()
@@ -152,7 +153,9 @@ def test_the_papers_example_changes_with_its_rule():
     either = cluster(features, {"name": "pretopomd", "networks": NETWORKS, "rule": "position AND (size OR shape)"})
     assert adjusted_rand_score(frame["place"], either.labels) == 1
     inner = [
-        frame.iloc[one.rows] for one in either.fitted.hierarchy.record(members=True).sets if one.parent is not None
+        frame.iloc[one.rows]
+        for one in hierarchy_record(either.predictor.hierarchy, members=True).sets
+        if one.parent is not None
     ]
     assert all(part["place"].nunique() == 1 for part in inner)
     assert any(len(part) > 10 and 1 in (part["shape"].nunique(), part["is_large"].nunique()) for part in inner)

@@ -9,7 +9,7 @@ import pytest
 from rowkin.distances.space import Metric
 from rowkin.distances.tiles import distance_matrix
 from rowkin.features.famd import Famd
-from rowkin.generators import catbird, catbird_sizes
+from rowkin.jobs.generate import catbird, catbird_sizes
 from tests.support import expected, read, shared, validate, values
 
 

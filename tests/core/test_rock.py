@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import adjusted_rand_score
 
-from rowkin.generators import baskets, big_blobs, catbird, mixed_blobs
 from rowkin.host import Host
+from rowkin.jobs.generate import baskets, big_blobs, catbird, mixed_blobs
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Cluster, Sweep
 from rowkin.specs.rock import Rock
@@ -56,7 +56,7 @@ def test_merges_and_criterion_are_the_textbooks(seed):
         **given, h=["1+2f", "1+f^2", 3.0][seed % 3], goodness="links" if seed % 5 == 4 else "standard", leftovers="keep"
     )
     found = cluster(frame, spec.model_dump(), 3)
-    tree, h = found.fitted.hierarchy, spec.exponent(spec.theta)
+    tree, h = found.predictor.hierarchy, spec.exponent(spec.theta)
     near = neighbours(frame.iloc[tree.rows], **given)
     plain = np.reshape(textbook(near @ near, h, spec.goodness == "links"), (-1, 3))
     assert np.column_stack([tree.pairs, tree.heights]) == pytest.approx(plain)
@@ -74,7 +74,7 @@ def test_the_ends_of_a_chain_have_one_link():
         chain, {"name": "rock", "theta": 0.3, "self_neighbour": False, "goodness": "links", "leftovers": "keep"}, 1
     )
     assert groups(found.labels) == groups([0, 1, 0])
-    assert found.fitted.hierarchy.heights.tolist() == [1]
+    assert found.predictor.hierarchy.heights.tolist() == [1]
 
 
 @pytest.mark.parametrize("theta", [0.5, 0.7, 1])

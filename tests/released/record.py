@@ -1,6 +1,7 @@
 """Records what a release stores, with the answers that it gives, for `test_released_data.py` to open later.
 
-In a checkout of the release, run `python -m tests.released.record`. It writes an archive for each database.
+In a checkout of the release, run `python -m tests.released.record`. It writes an archive for each database,
+and never replaces one.
 """
 
 import json
@@ -210,7 +211,7 @@ def main():
     try:
         for database, postgres in (("sqlite", None), ("postgres", server)):
             target = Path(__file__).with_name(f"{version('rowkin')}-{database}.tar.xz")
-            with tempfile.TemporaryDirectory() as folder, tarfile.open(target, "w:xz") as archive:
+            with tempfile.TemporaryDirectory() as folder, tarfile.open(target, "x:xz") as archive:
                 for name in record(Path(folder), postgres):
                     archive.add(Path(folder, name), name)
     finally:

@@ -8,7 +8,7 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
-from rowkin.generators import mixed_blobs
+from rowkin.jobs.generate import mixed_blobs
 from rowkin_store import tables
 from rowkin_workers.broker import TASK, celery_app
 from tests.servers import Postgres, Stack, have_ended, until

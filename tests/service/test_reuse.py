@@ -8,7 +8,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from rowkin.generators import mixed_blobs
+from rowkin.jobs.generate import mixed_blobs
 from rowkin_app.client import Client, NotFound, Refused, Unavailable
 from tests.servers import ROWKIN, free_port
 

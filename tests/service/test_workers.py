@@ -8,7 +8,7 @@ import signal
 import httpx
 import pytest
 
-from rowkin.generators import mixed_blobs
+from rowkin.jobs.generate import mixed_blobs
 from tests.servers import Process, Stack, free_port, program, until
 
 SWEEP = {

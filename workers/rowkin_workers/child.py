@@ -50,7 +50,7 @@ class _SupervisorLink:
 def _report_compiling(link: _SupervisorLink) -> None:
     """Have each compilation of a kernel shown in the job's progress. The first also starts a helper that compiles."""
     from rowkin import warmup
-    from rowkin.kernels import on_compiling
+    from rowkin.kernels.compilation import on_compiling
 
     numbers = itertools.count(1)
 

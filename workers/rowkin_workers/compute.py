@@ -4,7 +4,7 @@ Jobs run in a process of their own so that a lease is renewed while native code 
 them.
 """
 
-from rowkin.parallel import thread_count
+from rowkin.kernels.parallel import thread_count
 from rowkin_store.child_process import ChildProcess
 from rowkin_store.settings import Settings
 from rowkin_workers.orders import Message, Order

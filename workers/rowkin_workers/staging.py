@@ -14,12 +14,12 @@ from typing import Any
 from rowkin.errors import InvalidInput
 from rowkin.host import Host
 from rowkin.results import Preview
-from rowkin.stored import pack, unpack
 from rowkin_store import logs
 from rowkin_store.blobs import Blobs
 from rowkin_store.problems import problem_of
 from rowkin_store.settings import Settings
 from rowkin_workers.orders import Answer, Message, Order
+from rowkin_workers.transit import OtherRelease, pack, unpack
 from rowkin_workers.work import perform
 
 log = logging.getLogger(__name__)
@@ -29,6 +29,10 @@ MOST_PARTS = 64
 
 class _Abandoned(BaseException):
     """Unwinds a paused job. It is no `Exception`, since the core carries on after those."""
+
+
+class _Outdated(BaseException):
+    """Unwinds a job whose earlier stages were saved before an upgrade."""
 
 
 class _Staged(Host):
@@ -63,18 +67,37 @@ class _Staged(Host):
                     self._blobs.put(f"{self.order.prefix}/answers.npz", pack(answers))
                     self._in_part = False
                 self.answers.put(Answer(parts=parts if part is None else None))
-                if (order := self.orders.get()) is None:
-                    raise _Abandoned
-                self.order = order
+                self._await_order()
             self.stage += 1
             return [
                 one
                 for prefix in self.order.saved[self.stage - 1]
                 for one in unpack(self._blobs.get(f"{prefix}/answers.npz"))
             ]
+        except OtherRelease:
+            raise _Outdated from None
         except Exception as error:
             self._fail(error)
             raise _Abandoned from None
+
+    def _await_order(self) -> None:
+        order = self.orders.get()
+        if order is None:
+            raise _Abandoned
+        self.order = order
+
+    def _perform(self, settings: Settings) -> Answer:
+        try:
+            return perform(lambda: self.order, self, self._blobs, settings)
+        except _Outdated:
+            log.warning("The job was begun by another release, and starts again on one worker.")
+        # The parts that are left have nothing to do. The task that follows them does the whole job.
+        while self.order.part is not None:
+            self.answers.put(Answer())
+            self._await_order()
+        self.order = self.order.model_copy(update={"saved": []})
+        self.is_spread = False
+        return perform(lambda: self.order, self, self._blobs, settings)
 
     def _emit(self, name: str, data: dict[str, Any]) -> None:
         """What a replay passes through has been told before."""
@@ -85,7 +108,7 @@ class _Staged(Host):
     def _run(self, settings: Settings) -> None:
         logs.ids.set({"job_id": self.order.job_id})
         try:
-            self.answers.put(perform(lambda: self.order, self, self._blobs, settings))
+            self.answers.put(self._perform(settings))
         except _Abandoned:
             pass
         except Exception as error:

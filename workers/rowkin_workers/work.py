@@ -1,19 +1,21 @@
 """What each kind of job does inside the compute process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
 
-from rowkin import pipeline, reuse
-from rowkin.generators import generate
+from rowkin import pipeline
+from rowkin.clusterings.clustering import Clustering
+from rowkin.clusterings.earlier import Earlier
 from rowkin.host import Host
+from rowkin.jobs.assign import assign
+from rowkin.jobs.generate import generate
+from rowkin.jobs.stability import measure_stability
+from rowkin.models.format import read_predictors, write_predictors
 from rowkin.results import Result
-from rowkin.reuse.assign import assign
-from rowkin.selection.stability import stability
-from rowkin.stored import pack, unpack
 from rowkin_store import clusterings, datasets, uploads
 from rowkin_store.blobs import Blobs
 from rowkin_store.reading.ingest import ingest
@@ -22,61 +24,78 @@ from rowkin_store.requests import AssignJob, GenerateJob, StabilityJob, StudyJob
 from rowkin_store.settings import Settings
 from rowkin_workers.orders import Answer, Order
 
-STABILITY_ROWS = 3000
-
 
 def perform(current: Callable[[], Order], host: Host, blobs: Blobs, settings: Settings) -> Answer:
-    """A spread job ends under another order than it began with, so `current` gives the one in force."""
-    order = current()
-    request, earlier = parse_request(order.request), _earlier(order, blobs)
-    if isinstance(request, GenerateJob):
-        return _generated(request, order, host, blobs, settings)
-    if isinstance(request, StudyJob):
-        from rowkin.study import study  # Loads scipy.stats.
+    """Run the job, write its blobs, and return what its supervisor is to commit.
 
-        read = [order.datasets[one.dataset_id] for one in request.datasets]
-        tables = [
-            (dataset.name, partial(dataset.source, blobs), request.sweep_of(one))
-            for one, dataset in zip(request.datasets, read, strict=True)
-        ]
-        return Answer(result=Result(study=study(tables, request.tune_sledgeh, host)).model_dump_json())
+    A spread job ends under another order than it began with, so `current` gives the one in force.
+    """
+    order = current()
+    request = parse_request(order.request)
+    if isinstance(request, GenerateJob):
+        return _generate_dataset(request, order, host, blobs, settings)
+    if isinstance(request, StudyJob):
+        return _study(request, order, host, blobs)
     if isinstance(request, StabilityJob):
-        assert earlier
-        host.progress(0.1, "resampling")
-        measured = stability(earlier.fitted, request.resamples, STABILITY_ROWS, request.seed, host)
-        return Answer(result=Result(stability=measured).model_dump_json())
+        result = measure_stability(_earlier(order, blobs), request.resamples, request.seed, host)
+        return Answer(result=result.model_dump_json())
 
     source = order.datasets[request.dataset_id].source(blobs)
     if isinstance(request, AssignJob):
-        assert earlier
-        outcome = assign(source, earlier, host)
+        outcome = assign(source, _earlier(order, blobs), host)
     else:
-        outcome = pipeline.run(source, request, host, earlier)
-    if found := outcome.clusterings:
+        align_to = _earlier(order, blobs) if order.earlier else None
+        outcome = pipeline.run(source, request, host, align_to)
+    if outcome.clusterings:
         host.progress(0.97, "saving")
-        clusterings.write_labels(blobs, current().prefix, [one.row_values for one in found])
-        blobs.put(f"{current().prefix}/{clusterings.MODELS}", pack([one.fitted for one in found]))
-    rows = clusterings.as_rows(found, order.workspace, order.job_id, request.dataset_id)
+        _write_blobs(outcome.clusterings, blobs, current().prefix)
+    rows = clusterings.as_rows(outcome.clusterings, order.workspace, order.job_id, request.dataset_id)
+    # A sweep has thousands of rows, which need no validating.
     return Answer.model_construct(result=outcome.result.model_dump_json(), rows=rows)
 
 
-def _earlier(order: Order, blobs: Blobs) -> reuse.Earlier | None:
-    if (one := order.earlier) is None:
-        return None
-    fitted = unpack(blobs.get(f"{one.prefix}/{clusterings.MODELS}"))[one.position]
-    return reuse.Earlier(fitted, one.algorithm, one.variant, one.names, one.sizes)
+def _write_blobs(made: list[Clustering], blobs: Blobs, prefix: str) -> None:
+    clusterings.write_labels(blobs, prefix, [clustering.row_values for clustering in made])
+    predictors = write_predictors([clustering.predictor for clustering in made])
+    blobs.put(f"{prefix}/{clusterings.MODELS}", predictors)
 
 
-def _generated(request: GenerateJob, order: Order, host: Host, blobs: Blobs, settings: Settings) -> Answer:
+def _earlier(order: Order, blobs: Blobs) -> Earlier:
+    stored = order.earlier
+    assert stored is not None
+    predictors = read_predictors(blobs.get(f"{stored.prefix}/{clusterings.MODELS}"))
+    return Earlier(predictors[stored.position], stored.algorithm, stored.variant, stored.names, stored.sizes)
+
+
+def _study(request: StudyJob, order: Order, host: Host, blobs: Blobs) -> Answer:
+    from rowkin.jobs.study import study  # Loads scipy.stats, which is slow and no other job needs.
+
+    tables = []
+    for labelled in request.datasets:
+        dataset = order.datasets[labelled.dataset_id]
+        tables.append((dataset.name, partial(dataset.source, blobs), request.sweep_of(labelled)))
+    report = study(tables, request.tune_sledgeh, host)
+    return Answer(result=Result(study=report).model_dump_json())
+
+
+def _generate_dataset(request: GenerateJob, order: Order, host: Host, blobs: Blobs, settings: Settings) -> Answer:
     """The table is read as an upload would be, so it gets the same profile."""
     host.progress(0.1, "generating")
     with uploads.scratch(settings) as folder:
-        made, table, batches = Path(folder, "made"), Path(folder, "table"), iter(generate(request))
-        with pa.ipc.new_stream(made, (first := next(batches)).schema) as writer:
-            for batch in chain([first], batches):
-                writer.write(batch)
+        generated = Path(folder, "generated")
+        table = Path(folder, "table")
+        _write_stream(generate(request), generated)
         host.progress(0.5, "profiling")
-        read = ingest(made, table, ReadOptions(), settings.read_limits)
+        ingested = ingest(generated, table, ReadOptions(), settings.read_limits)
         datasets.store_files(blobs, order.prefix, table, [])
     dataset_id = f"ds{order.job_id.removeprefix('job')}"
-    return Answer(result=Result(dataset_id=dataset_id).model_dump_json(), dataset=(dataset_id, request.generator, read))
+    result = Result(dataset_id=dataset_id)
+    return Answer(result=result.model_dump_json(), dataset=(dataset_id, request.generator, ingested))
+
+
+def _write_stream(batches: Iterable[pa.RecordBatch], path: Path) -> None:
+    remaining = iter(batches)
+    first = next(remaining)
+    with pa.ipc.new_stream(path, first.schema) as writer:
+        for batch in chain([first], remaining):
+            writer.write(batch)

@@ -1,18 +1,21 @@
 """Gathers what a job's report shows. Its size does not depend on the table's."""
 
 import contextlib
+import math
 from typing import Any
 
 import jinja2
 import numpy as np
 import pyarrow as pa
 
-from rowkin.arrays import Floats, Ints
+from rowkin.clusterings.explanation import explanation_of
+from rowkin.clusterings.hierarchies import hierarchy_record
+from rowkin.clusterings.words import describe, figure
 from rowkin.errors import InvalidInput
-from rowkin.explain.words import describe, figure
 from rowkin.features.famd import Famd
 from rowkin.features.table import Table
-from rowkin.fitted import Fitted
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.models.predictor import Predictor
 from rowkin.results import Candidate, Cluster, Result
 from rowkin_app.models import ModelCache
 from rowkin_app.report import plots
@@ -24,7 +27,10 @@ from rowkin_store.store import Store
 
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 MAIN_INDICES = ("silhouette", "calinski_harabasz", "davies_bouldin", "sledgeh", "bic", "ari")
-MOST_CARDS, MAP_ROWS, SHOWN_SETS = 30, 2000, 80
+MOST_CARDS = 30
+MAP_ROWS = 2000
+SHOWN_SETS = 80
+SILHOUETTE_QUANTILES = 60
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__, "."),
@@ -38,78 +44,127 @@ _templates.filters |= {
     "percent": "{:.0%}".format,
     "count": "{:,}".format,
     "colour": plots.colour,
+    "in_words": lambda descriptor: describe(descriptor.model_dump()),
 }
-_templates.filters["in_words"] = lambda descriptor: describe(descriptor.model_dump())
 
 
 def render(store: Store, models: ModelCache, job: Any, clustering_id: str | None) -> str:
+    """The HTML report of a job's row. It shows the given candidate, or else the recommended or the first one."""
     result = Result.model_validate_json(job.result)
-    shown = _shown(result, clustering_id)
-    page: dict[str, Any] = {"job": record(job), "result": result, "policy": POLICY, "images": {}, "clustering": None}
+    shown_id = _shown(result, clustering_id)
+    dataset_id = job.spec.get("dataset_id")
     with store.database.reading() as connection:
-        dataset_id = job.spec.get("dataset_id")
-        page["dataset"] = datasets.get(connection, job.workspace, dataset_id) if dataset_id else None
-        row = clusterings.locate(connection, job.workspace, shown) if shown else None
-        clustering = clusterings.get(connection, job.workspace, shown) if shown else None
+        dataset = datasets.get(connection, job.workspace, dataset_id) if dataset_id else None
+        row = clusterings.locate(connection, job.workspace, shown_id) if shown_id else None
+        clustering = clusterings.get(connection, job.workspace, shown_id) if shown_id else None
+    indices = _main_indices(result.candidates)
+    page: dict[str, Any] = {
+        "job": record(job),
+        "result": result,
+        "policy": POLICY,
+        "dataset": dataset,
+        "clustering": clustering,
+        "indices": indices,
+        "stability": _stability(result, shown_id),
+    }
+    images = _job_images(result, indices, clustering)
     if clustering:
-        labels = pa.Table.from_batches(clusterings.read_labels(store.blobs, row))
-        page |= _about(clustering, models.of(row), labels, is_own=not result.drift)
-    page["indices"] = indices = _main_indices(result.candidates)
-    if indices and len({one.k for one in result.candidates}) > 1:
-        k = clustering.k if clustering else None
-        page["images"]["curves"] = plots.curves(result.candidates, result.choices, indices, k)
-    if result.exploration:
-        points = np.array(result.exploration.embedding)[:, 1:]
-        page["images"]["map"] = plots.scatter(points, np.zeros(len(points), int), ["", ""])
-    best = result.recommended
-    measured = best.stability if best and best.clustering_id == shown else result.stability
-    page["stability"] = {one.cluster: one.jaccard for one in measured.clusters} if measured else {}
-    return _templates.get_template("page.html").render(page)
+        row_values = pa.Table.from_batches(clusterings.read_labels(store.blobs, row))
+        cards = clustering.clusters[:MOST_CARDS]
+        images |= _cluster_images(clustering, cards, row_values)
+        # An `assign` job's predictor holds rows of the table that it was fitted on, which are not this job's.
+        predictor = None if result.drift else models.of(row)
+        explanation = None
+        if predictor:
+            images |= _predictor_images(predictor, row_values["cluster"].to_numpy())
+            if (predictor.reference_labels >= 0).any():
+                explanation = explanation_of(predictor)
+        rules = {one.cluster: one for one in explanation.clusters} if explanation else {}
+        page |= {"cards": cards, "explanation": explanation, "rules": rules}
+    return _templates.get_template("page.html").render(page, images=images)
 
 
 def _shown(result: Result, asked_for: str | None) -> str | None:
     ids = [candidate.clustering_id for candidate in result.candidates]
-    if asked_for and asked_for not in ids:
-        raise not_found("candidate of this job", asked_for)
-    if asked_for or result.structure == "none":
+    if asked_for:
+        if asked_for not in ids:
+            raise not_found("candidate of this job", asked_for)
         return asked_for
-    return result.recommended.clustering_id if result.recommended else next(iter(ids), None)
+    if result.recommended:
+        return result.recommended.clustering_id
+    if ids and result.structure != "none":
+        return ids[0]
+    return None
 
 
 def _main_indices(candidates: list[Candidate]) -> list[str]:
+    """The usual ones that have a value, filled up with others."""
     scored = dict.fromkeys(name for one in candidates for name, score in one.scores.items() if score.value is not None)
-    return [name for name in dict.fromkeys([*MAIN_INDICES, *scored]) if name in scored][: len(MAIN_INDICES)]
+    usual = [name for name in MAIN_INDICES if name in scored]
+    others = [name for name in scored if name not in MAIN_INDICES]
+    return (usual + others)[: len(MAIN_INDICES)]
 
 
-def _about(clustering: Clustering, fitted: Fitted, rows: pa.Table, is_own: bool) -> dict[str, Any]:
-    """`is_own` is false for an `assign` job, whose stored sample is of the table that the model was fitted on."""
-    cards, images, labels = clustering.clusters[:MOST_CARDS], {}, rows["cluster"].to_numpy()
-    if any(cluster.descriptors for cluster in cards) and len(cards) > 1:
+def _stability(result: Result, shown_id: str | None) -> dict[int, float]:
+    """Each cluster's Jaccard similarity in resamples, where the job measured it."""
+    measured = result.stability
+    if result.recommended and result.recommended.clustering_id == shown_id:
+        measured = result.recommended.stability
+    return {one.cluster: one.jaccard for one in measured.clusters} if measured else {}
+
+
+def _job_images(result: Result, indices: list[str], shown: Clustering | None) -> dict[str, str]:
+    images = {}
+    ks = {candidate.k for candidate in result.candidates}
+    if indices and len(ks) > 1:
+        images["curves"] = plots.curves(result.candidates, result.choices, indices, shown.k if shown else None)
+    if result.exploration:
+        points = np.array([(x, y) for _, x, y in result.exploration.embedding])
+        images["map"] = plots.scatter(points, np.zeros(len(points), int), ["", ""])
+    return images
+
+
+def _cluster_images(clustering: Clustering, cards: list[Cluster], row_values: pa.Table) -> dict[str, str]:
+    images = {}
+    if len(cards) > 1 and any(cluster.descriptors for cluster in cards):
         images["heat"] = plots.heat_map(cards)
-    if "silhouette" in rows.column_names and (mean := clustering.scores["silhouette"].value) is not None:
-        images["silhouettes"] = _silhouettes(cards, labels, rows["silhouette"].to_numpy(), mean)
-    explanation = fitted.explanation if is_own and (fitted.overview_labels >= 0).any() else None
-    if is_own:
-        images["map"] = _map(fitted)
-    if is_own and fitted.hierarchy:
-        with contextlib.suppress(InvalidInput):  # Past its work cap; the hierarchy route says so.
-            nested = fitted.hierarchy.record(members=True, limit=SHOWN_SETS)
-            images["tree"] = plots.tree(nested, lambda row: int(labels[row]))
-    rules = {one.cluster: one for one in explanation.clusters} if explanation else {}
-    return {"clustering": clustering, "cards": cards, "images": images, "explanation": explanation, "rules": rules}
+    mean = clustering.scores["silhouette"].value if "silhouette" in row_values.column_names else None
+    if mean is not None:
+        labels = row_values["cluster"].to_numpy()
+        images["silhouettes"] = _silhouettes(cards, labels, row_values["silhouette"].to_numpy(), mean)
+    return images
 
 
-def _silhouettes(cards: list[Cluster], labels: Ints, values: Floats, mean: float) -> str:
-    measured, owners = values[~np.isnan(values)], labels[~np.isnan(values)]
-    groups = {one.cluster: measured[owners == one.cluster] for one in cards}
-    profiles = {cluster: np.quantile(own, np.linspace(0, 1, 60)) for cluster, own in groups.items() if len(own)}
-    return plots.silhouettes(profiles, {one.cluster: one.size / len(labels) for one in cards}, mean)
+def _predictor_images(predictor: Predictor, labels: Ints) -> dict[str, str]:
+    images = {"map": _map(predictor)}
+    if predictor.hierarchy:
+        with contextlib.suppress(InvalidInput):  # It has too many sets to list; the hierarchy route says so.
+            hierarchy = hierarchy_record(predictor.hierarchy, members=True, limit=SHOWN_SETS)
+            images["tree"] = plots.tree(hierarchy, lambda row: int(labels[row]))
+    return images
 
 
-def _map(fitted: Fitted) -> str:
-    some = np.arange(0, len(fitted.overview.rows), -(-len(fitted.overview.rows) // MAP_ROWS))
-    features = fitted.overview.features.take(some)
+def _silhouettes(cards: list[Cluster], labels: Ints, silhouettes: Floats, mean: float) -> str:
+    is_measured = ~np.isnan(silhouettes)
+    measured = silhouettes[is_measured]
+    measured_labels = labels[is_measured]
+    profiles = {}
+    for card in cards:
+        own = measured[measured_labels == card.cluster]
+        if len(own):
+            profiles[card.cluster] = np.quantile(own, np.linspace(0, 1, SILHOUETTE_QUANTILES))
+    shares = {card.cluster: card.size / len(labels) for card in cards}
+    return plots.silhouettes(profiles, shares, mean)
+
+
+def _map(predictor: Predictor) -> str:
+    """The reference rows on their first two FAMD axes."""
+    count = len(predictor.reference.rows)
+    shown = np.arange(0, count, math.ceil(count / MAP_ROWS))
+    features = predictor.reference.features.take(shown)
     famd = Famd.fit(Table.of(features), 2)
-    first, second = np.append(famd.eigenvalues, 0)[:2] / max(famd.inertia, 1e-300)
+    shares = famd.eigenvalues / max(famd.inertia, 1e-300)
+    first = shares[0]
+    second = shares[1] if len(shares) > 1 else 0
     names = [f"first axis, {first:.0%} of the variation", f"second axis, {second:.0%} of the variation"]
-    return plots.scatter(famd.plane(features), fitted.overview_labels[some], names)
+    return plots.scatter(famd.plane(features), predictor.reference_labels[shown], names)

@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from rowkin.arrays import Floats, Ints
+from rowkin.kernels.arrays import Floats, Ints
 from rowkin.results import Candidate, Choice, Cluster, Dendrogram, QuasiHierarchy
 from rowkin.specs.indices import INDICES
 

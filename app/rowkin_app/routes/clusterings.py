@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body, Path, Query
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, field_validator
 
+from rowkin.features.source import Source
 from rowkin.results import Assignment, Explanation, Hierarchy, RowExplanation
 from rowkin.specs.base import Spec
 from rowkin_app import downloads
@@ -21,14 +22,15 @@ from rowkin_store.reading.rows import read_rows
 router = APIRouter(prefix="/v1/clusterings/{clustering_id}", tags=["clusterings"])
 
 Cell = StrictBool | StrictInt | StrictFloat | str
-_FILES: dict[int | str, Any] = {
-    200: {
-        "content": {
-            kind.split(";")[0]: {"schema": {"type": "string"}} for kind in list(downloads.MEDIA_TYPES.values())[:2]
-        }
-        | {"application/json": {"schema": {"type": "array", "items": {"type": "object"}}}}
-    }
-}
+
+
+def _label_files() -> dict[int | str, Any]:
+    """The download's media types, for OpenAPI."""
+    content = {}
+    for form, media_type in downloads.MEDIA_TYPES.items():
+        schema = {"type": "array", "items": {"type": "object"}} if form == "json" else {"type": "string"}
+        content[media_type.split(";")[0]] = {"schema": schema}
+    return {200: {"content": content}}
 
 
 class NewRows(Spec):
@@ -69,7 +71,7 @@ def rename_cluster(
     return get_clustering(service, workspace, clustering_id)
 
 
-@router.get("/labels", response_class=StreamingResponse, responses=_FILES)
+@router.get("/labels", response_class=StreamingResponse, responses=_label_files())
 def download_labels(
     service: Shared,
     workspace: Workspace,
@@ -85,11 +87,12 @@ def download_labels(
     `cluster` is -1 for an outlier and empty for a dropped row.
     """
     clustering, dataset = locate(service, workspace, clustering_id)
-    source, known = dataset.source(service.store.blobs), {column.name for column in dataset.columns}
-    asked = [name for entry in columns or [] for name in ([entry] if entry in known else entry.split(","))]
-    wanted = [source.column(name).name for name in dict.fromkeys(asked)]
-    with service.store.database.reading() as connection:
-        titles = {one.cluster: one.name for one in clusterings.summary(connection, clustering_id)} if names else None
+    source = dataset.source(service.store.blobs)
+    wanted = _wanted_columns(columns or [], source)
+    titles = None
+    if names:
+        with service.store.database.reading() as connection:
+            titles = {one.cluster: one.name for one in clusterings.summary(connection, clustering_id)}
     extra = downloads.as_uploaded(source, wanted) if wanted else None
     tables = downloads.labelled(clusterings.read_labels(service.store.blobs, clustering), extra, titles)
     headers = {"Content-Disposition": f'attachment; filename="labels.{form}"'}
@@ -102,15 +105,18 @@ def assign_rows(
 ) -> Assignments:
     """Place up to 1,000 new rows. Columns are matched by name, and any that are not features are ignored."""
     clustering, dataset = locate(service, workspace, clustering_id)
-    fitted = service.models.of(clustering)
-    features = [column for column in dataset.columns if column.name in fitted.encoder.names]
-    return Assignments(assignments=fitted.assign(read_rows(body.rows, features, dataset.rules)))
+    predictor = service.models.of(clustering)
+    features = [column for column in dataset.columns if column.name in predictor.encoder.names]
+    return Assignments(assignments=predictor.assign(read_rows(body.rows, features, dataset.rules)))
 
 
 @router.get("/explanation")
 def explain_clustering(service: Shared, workspace: Workspace, clustering_id: PathId) -> Explanation:
     """Column importance and, for each cluster, a short rule, telling combinations of values and typical rows."""
-    return service.models.of(locate(service, workspace, clustering_id)[0]).explanation
+    from rowkin.clusterings.explanation import explanation_of  # Loads numba, which most API processes never need.
+
+    clustering, _ = locate(service, workspace, clustering_id)
+    return explanation_of(service.models.of(clustering))
 
 
 @router.get("/rows/{row}")
@@ -121,8 +127,9 @@ def explain_row(
     clustering, dataset = locate(service, workspace, clustering_id)
     if row >= dataset.rows:
         raise Refusal(Fault.NOT_FOUND, f"There is no row {row}; they are numbered from 0 to {dataset.rows - 1}.")
-    fitted = service.models.of(clustering)
-    return fitted.explain(*dataset.source(service.store.blobs).batches(fitted.encoder.names, slice(row, row + 1)))
+    predictor = service.models.of(clustering)
+    [batch] = dataset.source(service.store.blobs).batches(predictor.encoder.names, slice(row, row + 1))
+    return predictor.explain_row(batch)
 
 
 @router.get("/hierarchy")
@@ -135,13 +142,26 @@ def get_hierarchy(
     limit: Annotated[int, Query(ge=1, le=20_000, description="The most sets to return.")] = 1000,
 ) -> Hierarchy:
     """The dendrogram or quasi-hierarchy, where the method has one. The options are for a quasi-hierarchy."""
+    from rowkin.clusterings.hierarchies import hierarchy_record  # Loads numba too.
+
     clustering, _ = locate(service, workspace, clustering_id)
-    if structure := service.models.of(clustering).hierarchy:
-        return structure.record(every_set, members, limit)
+    hierarchy = service.models.of(clustering).hierarchy
+    if hierarchy:
+        return hierarchy_record(hierarchy, every_set, members, limit)
     raise Refusal(Fault.NOT_FOUND, f"{clustering.algorithm} makes no hierarchy; hierarchical, rock and pretopomd do.")
 
 
 def locate(service: Service, workspace: str, clustering_id: str) -> tuple[Any, StoredDataset]:
+    """The clustering's row and its dataset."""
     with service.store.database.reading() as connection:
         clustering = clusterings.locate(connection, workspace, clustering_id)
         return clustering, datasets.get(connection, workspace, clustering.dataset_id)
+
+
+def _wanted_columns(entries: list[str], source: Source) -> list[str]:
+    """An entry is a column's name, which may hold commas, or else a list of names. Refuses a name that is not there."""
+    known = {column.name for column in source.columns}
+    names = []
+    for entry in entries:
+        names += [entry] if entry in known else entry.split(",")
+    return [source.column(name).name for name in dict.fromkeys(names)]

@@ -7,16 +7,17 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from rowkin import parallel
-from rowkin.algorithms import Context, Fit, Fits, lloyd
-from rowkin.arrays import Floats, Ints
+from rowkin.algorithms import lloyd
+from rowkin.algorithms.base import Context, Fit, Fits
 from rowkin.features.batch import Features
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.lanes import NARROW
 from rowkin.models.centres import Centres
-from rowkin.models.costs import Rule, costs_of
+from rowkin.models.costs import CentreRule, costs_of
 from rowkin.specs.algorithms import Cnak
 from rowkin.specs.jobs import DEFAULT_MAX_K
-from rowkin.tallies import Centroids, Tally
+from rowkin.statistics.tallies import Centroids, Tally
 
 SAMPLE_ROWS = 10_000
 SHARE, FIRST_SAMPLES, MOST_SAMPLES, PRECISION = 0.7, 4, 30, 28.28
@@ -31,7 +32,7 @@ def fit(spec: Cnak, context: Context, ks: list[int]) -> Fits:
 
 
 def _at_k(features: Features, k: int, random: np.random.Generator) -> Fit:
-    rule, size = Rule.of(features.encoder), max(k, round(SHARE * len(features)))
+    rule, size = CentreRule.of(features.encoder), max(k, round(SHARE * len(features)))
 
     def one_run() -> Centroids:
         some = features.take(np.sort(random.choice(len(features), size, replace=False)))

@@ -1,7 +1,9 @@
 """DenseClus: UMAP of the numbers and of the categories, combined, and then HDBSCAN."""
 
-from rowkin.algorithms import Context, Fits, hdbscan
-from rowkin.embeddings import Embedding, joint_umap
+from rowkin.algorithms import hdbscan
+from rowkin.algorithms.base import Context, Fits
+from rowkin.algorithms.embeddings import joint_umap
+from rowkin.models.embedding import Embedding
 from rowkin.specs.algorithms import DenseClus
 
 

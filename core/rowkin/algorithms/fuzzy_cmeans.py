@@ -1,22 +1,22 @@
 """Bezdek's fuzzy c-means: minimise Σ uᵐ·d², where a row's memberships u ∝ d^(−2/(m − 1)) sum to 1."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from rowkin import parallel
-from rowkin.algorithms import Context, Fit, Fits, lloyd
-from rowkin.arrays import Floats, Ints
+from rowkin.algorithms import lloyd
+from rowkin.algorithms.base import Context, Fit, Fits
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
-from rowkin.models import Placement, soft
-from rowkin.models.centres import Centres
-from rowkin.models.costs import Costs, Rule, costs_of
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.models import soft
+from rowkin.models.costs import CentreRule, Costs, costs_of
 from rowkin.models.expanded import all_costs, design
+from rowkin.models.fuzzy import FuzzyCentres, fuzzy_memberships
 from rowkin.specs.algorithms import FuzzyCMeans
-from rowkin.tallies import Tally
+from rowkin.statistics.tallies import Tally
 
 SAMPLE_ROWS = 30_000
 FUZZIFIERS = (2.0, 1.5, 1.25, 1.1, 1.05)
@@ -24,21 +24,11 @@ _Run = tuple[Floats, dict[str, Any]]
 """The totals and the details of one k."""
 
 
-@dataclass(frozen=True, eq=False)
-class FuzzyCentres(Centres):
-    m: float = 2.0
-
-    def place(self, features: Features) -> Placement:
-        k = int(np.isfinite(self.offsets).sum())
-        memberships = _memberships(all_costs(features, self.costs, k), np.array([0, k]), self.m)[0]
-        return replace(super().place(features), memberships=memberships)
-
-
 def fit(spec: FuzzyCMeans, context: Context, ks: list[int]) -> Fits:
     """Without `m`, each k takes the largest fuzzifier that leaves its k-means centres nearly as far apart."""
     sample = lloyd.affordable(context.sample, SAMPLE_ROWS)
     features, chunks = sample.features, soft.chunks(sample.features, sum(ks))
-    runs = dict(zip(ks, lloyd.best_runs(context, sample, ks, Rule.of(features.encoder), 4), strict=True))
+    runs = dict(zip(ks, lloyd.best_runs(context, sample, ks, CentreRule.of(features.encoder), 4), strict=True))
     starts = {k: soft.one_hot(run.labels, features.weights, k) @ design(features) for k, run in runs.items()}
     fuzzifiers = (spec.m,) if spec.m else FUZZIFIERS
     done: dict[int, _Run] = {}
@@ -76,17 +66,9 @@ def _costs(totals: Floats, encoder: Encoder) -> Costs:
     return costs_of(Tally(*(np.array(part, order="C") for part in parts)), encoder)
 
 
-def _memberships(squares: Floats, bounds: Ints, m: float) -> tuple[Floats, Floats, Floats]:
-    """The memberships, each row's Σ uᵐ·d² in each run, and the rows that each cluster wins."""
-    scores = np.log(squares)
-    scores *= -1 / (m - 1)
-    log_sums, wins = soft.softmax(scores, bounds)
-    return scores, np.exp((1 - m) * log_sums), wins
-
-
 def _pass(chunk: Features, costs: Costs, bounds: Ints, m: float) -> soft.Pass:
     squares = all_costs(chunk, costs, bounds[-1])
-    pulls, losses, wins = _memberships(squares, bounds, m)
+    pulls, losses, wins = fuzzy_memberships(squares, bounds, m)
     losses *= chunk.weights
     pulls *= np.repeat(losses, np.diff(bounds), axis=0)  # uᵐ = u · loss / d²
     pulls /= squares

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.algorithms import Context, Fit, Fits, Unreached, by_vote
-from rowkin.arrays import LABEL
+from rowkin.algorithms.base import Context, Fit, Fits, NoFit, by_vote
 from rowkin.distances.tiles import distance_matrix
+from rowkin.kernels.arrays import LABEL
 from rowkin.models.exemplars import Exemplars
 from rowkin.specs.algorithms import Density
 
@@ -42,6 +42,6 @@ def fit(spec: Density, context: Context, ks: list[int]) -> Fits:
         if found and set(ks) <= found.keys():
             break
     if not ks:
-        return list(found.values()) or [Unreached(None, "No region is dense enough. Lower `min_cluster_size`.")]
+        return list(found.values()) or [NoFit(None, "No region is dense enough. Lower `min_cluster_size`.")]
     reachable = ", ".join(map(str, sorted(found))) or "none"
-    return [found.get(k) or Unreached(k, f"No setting gives {k} clusters; it can give {reachable}.") for k in ks]
+    return [found.get(k) or NoFit(k, f"No setting gives {k} clusters; it can give {reachable}.") for k in ks]

@@ -5,17 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rowkin.algorithms import Context, Fits, Unreached, by_vote
+from rowkin.algorithms.base import Context, Fits, NoFit, by_vote
 from rowkin.algorithms.lloyd import representative
-from rowkin.arrays import Floats, Ints
 from rowkin.distances.space import Metric
 from rowkin.distances.tiles import distance_matrix
 from rowkin.errors import TooLarge
 from rowkin.features.sample import Sample
-from rowkin.hierarchy import Merges
-from rowkin.kernels import kernel, step
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.compilation import kernel, step
 from rowkin.kernels.lanes import WIDE, bits, lowest_bit, maximum, minimum, smallest, store, wide
 from rowkin.models.exemplars import Exemplars
+from rowkin.models.merges import Merges
 from rowkin.specs.algorithms import Hierarchical
 
 WARD, AVERAGE, COMPLETE, SINGLE = range(4)
@@ -30,7 +30,7 @@ def fit(spec: Hierarchical, context: Context, ks: list[int]) -> Fits:
     merges, exemplars = tree(sample, metric, spec.linkage), Exemplars(sample.features, metric)
     for k in ks:
         if k > len(sample):
-            yield Unreached(k, f"The tree has only {len(sample)} leaves.")
+            yield NoFit(k, f"The tree has only {len(sample)} leaves.")
         else:
             yield by_vote(k, sample, exemplars, merges.cut(len(sample) - k), hierarchy=merges)
 

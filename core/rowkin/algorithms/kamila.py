@@ -1,50 +1,22 @@
 """KAMILA (Foss et al. 2016): a kernel density of distances for numbers, multinomials for categories."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import gammaln
 
-from rowkin import parallel
-from rowkin.algorithms import Context, Fit, Fits, lloyd
-from rowkin.arrays import LABEL, Floats, Ints
+from rowkin.algorithms import lloyd
+from rowkin.algorithms.base import Context, Fit, Fits
 from rowkin.features.batch import Features
-from rowkin.models import Model, Placement, soft
-from rowkin.models.costs import Costs, Rule, costs_of
-from rowkin.models.expanded import all_costs, design
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import LABEL, Floats, Ints
+from rowkin.models.costs import CentreRule, costs_of
+from rowkin.models.radial import RadialModel
 from rowkin.specs.algorithms import Kamila
-from rowkin.tallies import tally_rows
+from rowkin.statistics.tallies import tally_rows
 
 SAMPLE_ROWS = 20_000
 GRID = 401
 MAX_ROUNDS = 25
-
-
-@dataclass(frozen=True, eq=False)
-class RadialModel(Model):
-    means: Floats
-    gap_terms: Floats
-    log_shares: Floats
-    """(clusters, items)."""
-    radii: Floats
-    log_densities: Floats
-
-    def distances(self, features: Features) -> Floats:
-        costs = Costs(self.means, self.gap_terms, np.zeros((1, self.means.shape[1])))
-        return np.sqrt(all_costs(features, costs, len(self.log_shares)))
-
-    def scores(self, features: Features, distances: Floats) -> Floats:
-        count = len(self.means)
-        # Past the grid the density keeps falling, so that a far row still prefers the nearer centre.
-        beyond = np.maximum(distances / self.radii[-1] - 1, 0) if count else 0
-        radial = np.interp(distances, self.radii, self.log_densities) - 10 * beyond
-        return radial + soft.product(np.pad(self.log_shares, ((0, 0), (1 + count, count))), design(features))
-
-    def place(self, features: Features) -> Placement:
-        distances = self.distances(features)
-        labels = self.scores(features, distances).argmax(axis=0).astype(LABEL)
-        return Placement(labels, distances[labels, np.arange(len(labels))] if len(self.means) else None)
 
 
 def fit(spec: Kamila, context: Context, ks: list[int]) -> Fits:
@@ -52,7 +24,9 @@ def fit(spec: Kamila, context: Context, ks: list[int]) -> Fits:
     sample = lloyd.affordable(context.sample, SAMPLE_ROWS)
     features, encoder = sample.features, sample.features.encoder
     factors = (1, 0.1) if encoder.numbers and encoder.categories else (1,)
-    starts = [lloyd.best_runs(context, sample, ks, Rule.of(encoder, factor=factor), spec.starts) for factor in factors]
+    starts = [
+        lloyd.best_runs(context, sample, ks, CentreRule.of(encoder, factor=factor), spec.starts) for factor in factors
+    ]
 
     def at(place: int) -> Fit:
         runs = [_converge(features, runs[place].labels, ks[place], spec.smoothing) for runs in starts]
@@ -79,7 +53,7 @@ def _converge(features: Features, labels: Ints, k: int, smoothing: float) -> tup
 
 def _estimate(features: Features, labels: Ints, k: int, smoothing: float) -> tuple[RadialModel, Floats]:
     encoder, tally = features.encoder, tally_rows(features, labels, k)
-    costs = costs_of(tally, encoder, Rule.of(encoder, factor=0))
+    costs = costs_of(tally, encoder, CentreRule.of(encoder, factor=0))
     counts, levels = tally.counts[:, : encoder.item_count] + 1e-9, np.diff(encoder.first_items)[encoder.item_columns]
     shares = counts / encoder.by_column(counts)[:, encoder.item_columns]
     smoothed = (1 - smoothing) * shares + smoothing * (1 - shares) / np.maximum(levels - 1, 1)

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from rowkin.algorithms import Context, Fits
+from rowkin.algorithms.base import Context, Fits
 from rowkin.algorithms.lloyd import fit_centres
 from rowkin.features.encoder import Encoder
-from rowkin.models.costs import MODE, Rule
+from rowkin.models.costs import MODE, CentreRule
 from rowkin.specs.algorithms import KPrototypes
 
 
 def fit(spec: KPrototypes, context: Context, ks: list[int]) -> Fits:
     encoder = context.table.encoder
     gamma = spec.gamma or huang_gamma(encoder)
-    fits = fit_centres(context, ks, Rule.of(encoder, MODE, gamma), spec.starts)
+    fits = fit_centres(context, ks, CentreRule.of(encoder, MODE, gamma), spec.starts)
     return (replace(fit, details=fit.details | {"gamma": gamma}) for fit in fits)
 
 

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowkin import parallel
-from rowkin.algorithms import Context, Fit
-from rowkin.arrays import LABEL, Floats, Ints, sum_by
+from rowkin.algorithms.base import Context, Fit
 from rowkin.features.batch import Features, Points
 from rowkin.features.sample import Sample
-from rowkin.kernels import kernel
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import LABEL, Floats, Ints, sum_by
+from rowkin.kernels.caches import cached_function
+from rowkin.kernels.compilation import kernel
 from rowkin.kernels.lanes import NARROW, maximum, minimum, narrow, store
 from rowkin.models.centres import Centres, cheapest, four_costs, four_rows
-from rowkin.models.costs import Costs, Rule, costs_of, recentre
-from rowkin.tallies import Centroids, Tally, add_row, add_rows, empty_tally, tally_rows
+from rowkin.models.costs import CentreRule, Costs, costs_of, recentre
+from rowkin.statistics.tallies import Centroids, Tally, add_row, add_rows, empty_tally, tally_rows
 
 START_ROWS, START_CELLS = 4096, 400_000
 SAMPLE_CELLS = 5_000_000
@@ -31,7 +32,7 @@ class Run:
     """No cluster is empty."""
 
 
-def fit_centres(context: Context, ks: list[int], rule: Rule, starts: int, binned: bool = False) -> Iterator[Fit]:
+def fit_centres(context: Context, ks: list[int], rule: CentreRule, starts: int, binned: bool = False) -> Iterator[Fit]:
     """The best of several starts for each k. A table too big to fit whole then refines all k in one pass."""
     sample = affordable(context.sample.binned if binned else context.sample, len(context.sample))
     runs = best_runs(context, sample, ks, rule, starts)
@@ -41,12 +42,13 @@ def fit_centres(context: Context, ks: list[int], rule: Rule, starts: int, binned
     return (Fit(k, model, {"cost": run.cost}) for k, model, run in zip(ks, models, runs, strict=True))
 
 
-def best_runs(context: Context, sample: Sample, ks: list[int], rule: Rule, starts: int) -> list[Run]:
+def best_runs(context: Context, sample: Sample, ks: list[int], rule: CentreRule, starts: int) -> list[Run]:
     """The starts compete on a small weighted subset, in two halves, and the winners converge on the whole sample."""
     start_rows = int(np.clip(START_CELLS // len(sample.features.encoder.names), 1024, START_ROWS))
     is_large, sizes = len(sample) > 5 * start_rows, {k: (1 + k // 32) * start_rows for k in ks}
     heads = {size: _head(sample, size, is_large) for size in set(sizes.values())}
-    _ = [features.points for features in (sample.features, *heads.values())]
+    for features in (sample.features, *heads.values()):
+        features.prepare_points()
 
     def finish(k: int, run: Run) -> Run:
         return converge(sample.features, rule, run.costs, k, START_TOLERANCE if is_large else FINAL_TOLERANCE)
@@ -63,7 +65,7 @@ def best_runs(context: Context, sample: Sample, ks: list[int], rule: Rule, start
     return parallel.each(lambda place: finish(ks[place], winners[place]), range(len(ks))) if is_large else winners
 
 
-def run_from_seeds(features: Features, rule: Rule, chances: Floats) -> Run:
+def run_from_seeds(features: Features, rule: CentreRule, chances: Floats) -> Run:
     """One start. `chances` is (k, 8) uniform draws: each centre is the best of eight k-means++ candidates."""
     k, encoder = len(chances), features.encoder
     trial = empty_tally(encoder, NARROW)
@@ -72,7 +74,7 @@ def run_from_seeds(features: Features, rule: Rule, chances: Floats) -> Run:
     return converge(features, rule, costs, k, START_TOLERANCE)
 
 
-def converge(features: Features, rule: Rule, costs: Costs, k: int, tolerance: float) -> Run:
+def converge(features: Features, rule: CentreRule, costs: Costs, k: int, tolerance: float) -> Run:
     costs, labels = Costs(*(part.copy() for part in costs)), np.empty(len(features), LABEL)
     tally = empty_tally(features.encoder, k)
     return Run(costs, labels, *_converge(features.points, features.weights, rule, costs, tally, labels, tolerance))
@@ -82,17 +84,18 @@ def representative(sample: Sample, limit: int) -> Sample:
     """A weighted subset in which small or remote groups are well represented (sensitivity sampling)."""
     if len(sample) <= limit:
         return sample
+    return sample.thinned(limit, _sensitivities(sample))
+
+
+@cached_function
+def _sensitivities(sample: Sample) -> Floats:
     features = sample.features
-
-    def sensitivities() -> Floats:
-        chances = np.random.default_rng(0).random((24, NARROW))
-        rough = run_from_seeds(sample.thinned(1024).features, Rule.of(features.encoder), chances)
-        labels, paid = Centres(*rough.costs).cheapest(features)
-        shares = features.weights / sum_by(labels, features.weights)[labels] / len(chances)
-        remoteness = features.weights * paid / np.maximum(features.weights @ paid, 1e-300)
-        return shares / 2 + remoteness + features.weights / features.weights.sum()
-
-    return sample.thinned(limit, features.shared("sensitivities", sensitivities))
+    chances = np.random.default_rng(0).random((24, NARROW))
+    rough = run_from_seeds(sample.thinned(1024).features, CentreRule.of(features.encoder), chances)
+    labels, paid = Centres(*rough.costs).cheapest(features)
+    shares = features.weights / sum_by(labels, features.weights)[labels] / len(chances)
+    remoteness = features.weights * paid / np.maximum(features.weights @ paid, 1e-300)
+    return shares / 2 + remoteness + features.weights / features.weights.sum()
 
 
 def affordable(sample: Sample, limit: int, width: int | None = None) -> Sample:
@@ -112,7 +115,7 @@ def _head(sample: Sample, rows: int, is_large: bool) -> Features:
     return sample.thinned(rows // 4).features
 
 
-def _refined(context: Context, models: list[Centres], ks: list[int], rule: Rule) -> list[Centres]:
+def _refined(context: Context, models: list[Centres], ks: list[int], rule: CentreRule) -> list[Centres]:
     def gather(batch: Features, _: slice) -> list[Centroids]:
         view = batch.binned if models[0].binned else batch
         return [Centroids.of(view, model.cheapest(batch)[0], k) for model, k in zip(models, ks, strict=True)]
@@ -122,7 +125,7 @@ def _refined(context: Context, models: list[Centres], ks: list[int], rule: Rule)
 
 
 @kernel
-def _seeds(points: Points, weights: Floats, rule: Rule, chances: Floats, trial: Tally, costs: Costs) -> Ints:
+def _seeds(points: Points, weights: Floats, rule: CentreRule, chances: Floats, trial: Tally, costs: Costs) -> Ints:
     rows = len(weights)
     seeds, candidates = np.empty(len(chances), np.int64), np.empty(NARROW, np.int64)
     paid, tried, reach = np.full(rows, np.inf), np.empty((rows, NARROW)), np.cumsum(weights)
@@ -164,7 +167,7 @@ def _seeds(points: Points, weights: Floats, rule: Rule, chances: Floats, trial: 
 
 @kernel
 def _converge(
-    points: Points, weights: Floats, rule: Rule, costs: Costs, tally: Tally, labels: Ints, tolerance: float
+    points: Points, weights: Floats, rule: CentreRule, costs: Costs, tally: Tally, labels: Ints, tolerance: float
 ) -> tuple[float, bool]:
     """Ends on an assignment, so the labels are exactly what the centres give. Returns the cost and `is_full`."""
     paid, counted = np.empty(len(labels)), np.empty_like(labels)

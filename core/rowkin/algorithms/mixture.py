@@ -5,15 +5,16 @@ from functools import partial
 
 import numpy as np
 
-from rowkin import parallel
-from rowkin.algorithms import Context, Fit, Fits, Unreached, lloyd
+from rowkin.algorithms import lloyd
+from rowkin.algorithms.base import Context, Fit, Fits, NoFit
 from rowkin.algorithms.hierarchical import ward_starts
-from rowkin.arrays import Floats, Ints
 from rowkin.features.batch import Features
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.lanes import NARROW
 from rowkin.models import soft
-from rowkin.models.costs import Rule
-from rowkin.models.mixture import Clusters, Family, MixtureModel
+from rowkin.models.costs import CentreRule
+from rowkin.models.mixture import Clusters, MixtureFamily, MixtureModel
 from rowkin.specs.algorithms import Mixture
 
 SAMPLE_ROWS, TREE_ROWS = 20_000, 2000
@@ -28,18 +29,19 @@ def fit(spec: Mixture, context: Context, ks: list[int]) -> Fits:
     count, is_diagonal = len(encoder.numbers), spec.covariance.endswith("diagonal")
     if not is_diagonal and (count > MAX_CORRELATED or (encoder.number_weights != 1).any()):
         reason = f"Correlated numbers can be at most {MAX_CORRELATED}, and cannot be weighted. Use `diagonal`."
-        return [Unreached(k, reason) for k in ks]
+        return [NoFit(k, reason) for k in ks]
     width = len(encoder.names) + count * (2 if is_diagonal else count // 2)
-    return fit_family(context, ks, lambda features: Family.of(features, spec.covariance), spec.starts, width)
+    return fit_family(context, ks, lambda features: MixtureFamily.of(features, spec.covariance), spec.starts, width)
 
 
 def fit_family(
-    context: Context, ks: list[int], family_of: Callable[[Features], Family], count: int, width: int
+    context: Context, ks: list[int], family_of: Callable[[Features], MixtureFamily], count: int, width: int
 ) -> Fits:
     """From `count` starts. `width`, about the design's, sets how many rows are fitted before one pass over all."""
     sample = lloyd.affordable(context.table.pool, SAMPLE_ROWS, width)
     features, family = sample.features, family_of(sample.features)
-    rule, _ = Rule.of(features.encoder), features.points
+    rule = CentreRule.of(features.encoder)
+    features.prepare_points()
 
     def starts(k: int) -> list[Ints]:
         chances = context.random(k).random((count if k > 1 else 1, k, NARROW))
@@ -53,7 +55,7 @@ def fit_family(
     return finished(context, family, totals, sample.is_whole)
 
 
-def finished(context: Context, family: Family, totals: list[Floats], is_whole: bool) -> list[Fit]:
+def finished(context: Context, family: MixtureFamily, totals: list[Floats], is_whole: bool) -> list[Fit]:
     """The fits. Those of a sample first take one more step of EM, in a pass over all rows that they share."""
     if not is_whole:
         bounds = np.cumsum([0, *map(len, totals)])
@@ -66,7 +68,7 @@ def finished(context: Context, family: Family, totals: list[Floats], is_whole: b
 
 
 def estimate(
-    family: Family,
+    family: MixtureFamily,
     features: Features,
     ks: list[int],
     starts: list[list[Ints]],
@@ -97,7 +99,7 @@ def _different(starts: list[Ints]) -> list[Ints]:
     return list({np.sort(np.bincount(labels)).tobytes(): labels for labels in starts}.values())
 
 
-def _over(chunks: list[Features], family: Family, clusters: Clusters, bounds: Ints) -> soft.Pass:
+def _over(chunks: list[Features], family: MixtureFamily, clusters: Clusters, bounds: Ints) -> soft.Pass:
     def expect(chunk: Features) -> soft.Pass:
         memberships = family.log_densities(chunk, clusters)
         log_likelihoods, wins = soft.softmax(memberships, bounds)

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from rowkin.algorithms import Context, Fit, Fits, lloyd
-from rowkin.arrays import LABEL, Ints
+from rowkin.algorithms import lloyd
+from rowkin.algorithms.base import Context, Fit, Fits
 from rowkin.features.batch import Features
+from rowkin.kernels.arrays import LABEL, Ints
 from rowkin.models.centres import Centres
-from rowkin.models.costs import COSINE, Rule
+from rowkin.models.costs import COSINE, CentreRule
 from rowkin.specs.algorithms import ModhaSpangler
-from rowkin.tallies import Centroids, Scatter
+from rowkin.statistics.tallies import Centroids, Scatter
 
 SAMPLE_ROWS = 20_000
 ALPHAS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
@@ -22,7 +23,7 @@ def fit(spec: ModhaSpangler, context: Context, ks: list[int]) -> Fits:
     total = _distortions(features, np.zeros(len(features), LABEL), 1)
     best: dict[int, tuple[tuple[bool, float], Fit]] = {}
     for alpha in alphas:
-        rule = Rule.of(encoder, COSINE, alpha / (1 - alpha) / max(encoder.category_weights.sum(), 1e-300))
+        rule = CentreRule.of(encoder, COSINE, alpha / (1 - alpha) / max(encoder.category_weights.sum(), 1e-300))
         for k, run in zip(ks, lloyd.best_runs(context, sample, ks, rule, spec.starts), strict=True):
             within = _distortions(features, run.labels, k)
             ratio = float(np.prod([w / max(t - w, 1e-12 * t) for w, t in zip(within, total, strict=True) if t > 1e-9]))

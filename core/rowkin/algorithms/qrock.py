@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rowkin.algorithms import Context, Fit, Fits, Unreached
+from rowkin.algorithms.base import Context, Fit, Fits, NoFit
 from rowkin.algorithms.hierarchical import agglomerate, check_tree_fits
-from rowkin.algorithms.rock_links import connected
-from rowkin.algorithms.rock_rows import Rows, as_thetas, least_sizes
-from rowkin.arrays import LABEL, Ints
+from rowkin.algorithms.rock.links import connected
+from rowkin.algorithms.rock.rows import Rows, as_thetas, least_sizes
+from rowkin.distances.components import components
 from rowkin.distances.tiles import distance_matrix
 from rowkin.errors import TooLarge
-from rowkin.hierarchy import components
+from rowkin.kernels.arrays import LABEL, Ints
 from rowkin.specs.jobs import DEFAULT_MAX_K
 from rowkin.specs.rock import QRock, standard_f
 
@@ -48,8 +48,8 @@ def _searched(rows: Rows, ks: list[int]) -> Fits:
                     best[k] = rows.fit(k, found.labels, theta, standard_f(theta), "assign", details=details)
     if not ks:
         ranked = sorted(best.values(), key=lambda one: -one.details["mismatch_silhouette"])
-        return ranked[:1] or [Unreached(None, "No θ gives several components of a real size.")]
-    return [best.get(k) or Unreached(k, "No θ gives that many components of a real size.") for k in ks]
+        return ranked[:1] or [NoFit(None, "No θ gives several components of a real size.")]
+    return [best.get(k) or NoFit(k, "No θ gives that many components of a real size.") for k in ks]
 
 
 def _components_by_theta(rows: Rows) -> Iterator[tuple[float, Ints]]:

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy import sparse
 
-from rowkin import parallel
-from rowkin.arrays import Floats, Ints
 from rowkin.distances.space import Space
 from rowkin.distances.tiles import aligned, distances, load_tile, new_tile, spans
-from rowkin.kernels import kernel, step
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.compilation import kernel, step
 from rowkin.kernels.lanes import NARROW, WIDE, bits, lowest_bit, narrow, padded, popcount, store, total
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from rowkin import parallel
-from rowkin.arrays import Floats, Ints
 from rowkin.distances.space import Space
 from rowkin.distances.tiles import aligned, distances, load_tile, new_tile, spans
-from rowkin.kernels import kernel
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.compilation import kernel
 from rowkin.kernels.lanes import WIDE, bits, lowest_bit, store, wide
 
 

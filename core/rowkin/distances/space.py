@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.arrays import Floats, Ints
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
 from rowkin.features.famd import Famd
-from rowkin.stored import Stored
+from rowkin.features.view import in_view
+from rowkin.kernels.arrays import Floats, Ints
 
 EUCLIDEAN, MANHATTAN, GOWER, COSINE, JACCARD = range(5)
 SINGLE_PRECISION_ROWS = 4000
@@ -55,7 +55,7 @@ class Space(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Metric(Stored):
+class Metric:
     distance: str
     famd: Famd | None = None
     mismatch: float = 2.0
@@ -74,8 +74,8 @@ class Metric(Stored):
 
     def view(self, features: Features) -> Features:
         """The features that this distance reads."""
-        if famd := self.famd:
-            return features.shared(famd, lambda: famd.apply(features))
+        if self.famd:
+            return in_view(features, self.famd)
         if self.gaps_match:
             return features.binned.gaps_as_levels
         return features.binned if self.distance in ("hamming", "jaccard") else features

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rowkin import parallel
-from rowkin.arrays import Floats
 from rowkin.distances.space import COSINE, EUCLIDEAN, GOWER, MANHATTAN, Space
-from rowkin.kernels import kernel, step
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats
+from rowkin.kernels.compilation import kernel, step
 from rowkin.kernels.lanes import WIDE, absolute, filled, minimum, padded, sqrt, store, where, wide
 
 

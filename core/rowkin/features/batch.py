@@ -1,23 +1,20 @@
 """Encoded rows, and the views of them that methods ask for."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from itertools import compress
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from rowkin.arrays import Floats, Ints, Mask
 from rowkin.features.cells import GAP, as_codes, as_numbers
 from rowkin.features.encoder import Encoder, Number
 from rowkin.features.items import Items, basket_items, list_items, no_items
-from rowkin.kernels import kernel
+from rowkin.kernels.arrays import Floats, Ints, Mask
+from rowkin.kernels.caches import cached_property
+from rowkin.kernels.compilation import kernel
 from rowkin.kernels.lanes import NARROW, padded
-from rowkin.memo import Memo
-from rowkin.stored import Stored
 
 
 class Points(NamedTuple):
@@ -32,7 +29,7 @@ class Points(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Features(Stored):
+class Features:
     encoder: Encoder
     values: Floats
     """(rows, numbers) in the columns' own units, with NaN for gaps."""
@@ -42,8 +39,6 @@ class Features(Stored):
     """Zero for a dropped row."""
     basket_starts: Ints
     basket_ids: Ints
-    shared: Memo = field(default_factory=Memo, init=False, repr=False)
-    """Work on these rows that several models need."""
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -88,6 +83,10 @@ class Features(Stored):
         starts = np.cumsum(np.concatenate([[0], *(np.diff(part.basket_starts) for part in parts)]))
         return cls(parts[0].encoder, values, codes, weights, starts, ids)
 
+    def without_caches(self) -> "Features":
+        """The same rows and arrays, with none of what has been derived from them, so that its memory can be freed."""
+        return replace(self)
+
     def take(self, rows: Ints, weights: Floats | None = None) -> "Features":
         baskets = Items(self.basket_starts, self.basket_ids).take(rows) if len(self.basket_ids) else None
         return Features(
@@ -118,6 +117,10 @@ class Features(Stored):
         encoder = self.encoder
         numbers, gaps = self._rescaled(encoder.of_numbers("scale"), np.sqrt(encoder.number_weights), 0.0, NARROW)
         return Points(numbers, *(self._items_with(self.values) if gaps else self.items))
+
+    def prepare_points(self) -> None:
+        """Make `points` now, before several threads would each make it."""
+        _ = self.points
 
     @property
     def scaled(self) -> Floats:
@@ -151,9 +154,9 @@ class Features(Stored):
 
     def binning(self, names: Collection[str]) -> "Features":
         """With the named numbers as categories."""
-        measured = self.select([number.name for number in self.encoder.numbers if number.name not in names])
-        coded = self.binned.select([name for name in self.encoder.names if name not in measured.encoder.names])
-        encoder = Encoder(numbers=measured.encoder.numbers, categories=coded.encoder.categories)
+        encoder = self.encoder.binning(names)
+        measured = self.select([number.name for number in encoder.numbers])
+        coded = self.binned.select([category.name for category in encoder.categories])
         return replace(coded, encoder=encoder, values=measured.values)
 
     def select(self, names: Collection[str]) -> "Features":
@@ -164,9 +167,7 @@ class Features(Stored):
         numbers, categories = (
             np.array([one.name in wanted for one in group], bool) for group in (old.numbers, old.categories)
         )
-        encoder = Encoder(
-            numbers=list(compress(old.numbers, numbers)), categories=list(compress(old.categories, categories))
-        )
+        encoder = old.select(wanted)
         kept_items = categories[old.item_columns]
         kept = kept_items[self.basket_ids]
         starts = np.append(0, np.cumsum(kept))[self.basket_starts]

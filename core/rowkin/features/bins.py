@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rowkin.arrays import Floats
+from rowkin.kernels.arrays import Floats
 
 # Not round figures, which evenly spaced values could tie with.
 GRID_STEPS, GRID_GAP = 12.5, 3.5

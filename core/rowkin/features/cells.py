@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rowkin.arrays import Floats, Ints, Mask
-from rowkin.arrow import coded, is_time, spelled
 from rowkin.errors import InvalidInput
+from rowkin.features.arrow import coded, is_time, spelled
+from rowkin.kernels.arrays import Floats, Ints, Mask
 
 GAP = -1
 UNSEEN = -2

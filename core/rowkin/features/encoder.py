@@ -1,17 +1,18 @@
 """The stored encoder: all that is needed to read any row as the fit read its table."""
 
-from functools import cached_property
+from collections.abc import Collection
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
-from rowkin.arrays import Floats, Ints, Mask
+from rowkin.kernels.arrays import Floats, Ints, Mask
+from rowkin.kernels.caches import cached_property
 
 
 class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, ignored_types=(cached_property,))
 
 
 class Feature(_Frozen):
@@ -68,6 +69,10 @@ class Encoder(_Frozen):
         return numbers | {one.name: "basket" if one.basket else "categorical" for one in self.categories}
 
     @cached_property
+    def ordinals(self) -> list[str]:
+        return [number.name for number in self.numbers if number.levels]
+
+    @cached_property
     def coded(self) -> list[Category]:
         """The categories that have one value in each row."""
         return [category for category in self.categories if not category.basket]
@@ -118,6 +123,20 @@ class Encoder(_Frozen):
     def with_gap_levels(self) -> "Encoder":
         coded = [Category(name=one.name, weight=one.weight, levels=[*one.levels, "(gap)"]) for one in self.coded]
         return Encoder(numbers=self.numbers, categories=[*coded, *self.categories[len(coded) :]])
+
+    def select(self, names: Collection[str]) -> "Encoder":
+        """Only the named features, in their present order."""
+        wanted = set(names)
+        numbers = [number for number in self.numbers if number.name in wanted]
+        categories = [category for category in self.categories if category.name in wanted]
+        return Encoder(numbers=numbers, categories=categories)
+
+    def binning(self, names: Collection[str]) -> "Encoder":
+        """With the named numbers as categories, which come before the others."""
+        numbers = [number for number in self.numbers if number.name not in names]
+        kept = {number.name for number in numbers}
+        categories = [category for category in self.binned.categories if category.name not in kept]
+        return Encoder(numbers=numbers, categories=categories)
 
     def of_numbers(self, field: str) -> Floats:
         return np.array([getattr(number, field) for number in self.numbers], float)

@@ -7,10 +7,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from rowkin.arrays import Floats
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
-from rowkin.features.table import Table, View
+from rowkin.features.table import Table
+from rowkin.features.view import View
+from rowkin.kernels.arrays import Floats
 
 DENSE_WIDTH = 1200
 WIDE_CELLS = 2_000_000

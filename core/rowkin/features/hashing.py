@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rowkin.arrays import Floats, Ints
 from rowkin.features.batch import Features
-from rowkin.kernels import kernel, step
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.compilation import kernel, step
 
 
 def identities(features: Features) -> Ints:

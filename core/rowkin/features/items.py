@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from rowkin.arrays import Floats, Ints
 from rowkin.features.cells import GAP, UNSEEN, as_codes
 from rowkin.features.encoder import Encoder
-from rowkin.kernels import kernel
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.compilation import kernel
 
 
 class Items(NamedTuple):

@@ -1,25 +1,24 @@
 """Passes over a source. A large one is cut into shards, which the host may give to other workers."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from rowkin import parallel
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
+from rowkin.features.source import Source
 from rowkin.host import Host
-from rowkin.source import Source
-from rowkin.stored import Stored
+from rowkin.kernels import parallel
 
 SHARDS_PER_LIMIT = 4
 Work = Callable[[Any, slice], Any]
 
 
 @dataclass(frozen=True, eq=False)
-class Parts(Stored):
+class Parts:
     """For answers that are to be laid end to end, not summed."""
 
     parts: list[Any]
@@ -80,7 +79,7 @@ class Passes:
             if len(kept) == 1:
                 return work(kept[0], slice(0, len(kept[0])))
             # A copy lets a batch's views go when its turn ends.
-            batches = _numbered((replace(kept[start]) for start in sorted(kept)), 0)
+            batches = _numbered((kept[start].without_caches() for start in sorted(kept)), 0)
             return reduce(add, parallel.stream(lambda entry: work(*entry), batches))
 
         return total

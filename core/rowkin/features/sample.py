@@ -1,14 +1,14 @@
 """The rows that an algorithm fits: distinct, weighted, and in an order that depends on their values alone."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from rowkin import parallel
-from rowkin.arrays import Floats, Ints, sum_by
 from rowkin.features.batch import Features
 from rowkin.features.hashing import hash_rows
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats, Ints, sum_by
+from rowkin.kernels.caches import cached_property
 
 
 @dataclass(frozen=True, eq=False)

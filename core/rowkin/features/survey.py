@@ -6,24 +6,23 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rowkin.arrays import Floats
-from rowkin.arrow import is_list
 from rowkin.errors import InvalidInput, TooLarge
+from rowkin.features.arrow import is_list
 from rowkin.features.bins import bin_edges
 from rowkin.features.cells import as_numbers, as_text, level_name
 from rowkin.features.encoder import Category, Encoder, Number
 from rowkin.features.passes import Passes
-from rowkin.kernels import kernel
-from rowkin.source import Source
+from rowkin.features.source import Source
+from rowkin.kernels.arrays import Floats
+from rowkin.kernels.compilation import kernel
 from rowkin.specs.features import FeatureSpec
-from rowkin.stored import Stored
 
 LARGEST_NUMBER = 1e100
 MAX_LEVELS = 200_000
 
 
 @dataclass
-class Survey(Stored):
+class Survey:
     moments: Floats
     """For each number: weight, mean, sum of squared deviations, lowest and highest."""
     levels: dict[str, dict[str, float]]

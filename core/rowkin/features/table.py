@@ -1,41 +1,29 @@
 """A source with its fitted encoder: features batch by batch, and a pool of rows to fit on."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
-from rowkin.arrays import Floats, Ints, Mask, sum_by
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
 from rowkin.features.hashing import fingerprints
 from rowkin.features.passes import Parts, Passes
 from rowkin.features.sample import Sample, rank_columns, thin
+from rowkin.features.source import Source
 from rowkin.features.survey import survey, with_quantiles
+from rowkin.features.view import View
 from rowkin.host import Host
-from rowkin.source import Source
+from rowkin.kernels.arrays import Floats, Ints, Mask, sum_by
+from rowkin.kernels.caches import cached_property
 from rowkin.specs.features import FeatureSpec
-from rowkin.stored import Stored
 
 Sum = TypeVar("Sum")
 
 POOL_ROWS = 65_000
 POOL_CELLS = 20_000_000
 RESIDENT_CELLS = 60_000_000
-
-
-class View(Stored, ABC):
-    """A fitted way to see any rows as other features, such as their FAMD coordinates."""
-
-    @abstractmethod
-    def apply(self, features: Features) -> Features: ...
-
-    def outliers(self, features: Features) -> Mask | None:
-        """Rows that the view sets aside."""
-        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +50,7 @@ class Table:
 
         def scan(batch: Any, rows: slice) -> list[Any]:
             features = Features.encode(encoder, batch)
-            kept.update({rows.start: replace(features)} if stays else {})
+            kept.update({rows.start: features.without_caches()} if stays else {})
             gappy = np.count_nonzero(features.gaps.any(axis=1)) if features.gaps.any() else 0
             return [
                 Parts([features.weights]),

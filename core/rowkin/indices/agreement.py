@@ -2,8 +2,8 @@
 
 from statistics import fmean
 
-from rowkin.indices import Undefined
-from rowkin.statistics.shared import Statistics
+from rowkin.indices.base import Undefined
+from rowkin.indices.inputs import Statistics
 
 
 def consensus(statistics: Statistics) -> float:

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import entr
 
-from rowkin.arrays import Floats
-from rowkin.indices import Value, over_spread, require_rivals, require_several
+from rowkin.indices.base import Value, over_spread, require_rivals, require_several
+from rowkin.indices.inputs import Statistics
+from rowkin.kernels.arrays import Floats
 from rowkin.specs.indices import Sledge
-from rowkin.statistics.shared import Statistics
 
 SLEDGEH_WEIGHTS = [0.3, 0.1, 0.5, 0.1]
 

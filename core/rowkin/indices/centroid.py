@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from rowkin.arrays import Floats
-from rowkin.indices import Undefined, over_spread, require_rivals
-from rowkin.statistics.shared import Statistics
+from rowkin.indices.base import Undefined, over_spread, require_rivals
+from rowkin.indices.inputs import Statistics
+from rowkin.kernels.arrays import Floats
 
 
 def sse(statistics: Statistics) -> float:

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from rowkin.contingency import Contingency
+from rowkin.statistics.contingency import Contingency
 
 
 def ari(table: Contingency) -> float:

@@ -1,7 +1,7 @@
 """Indices of the distances between rows, in the job's distance."""
 
-from rowkin.indices import Undefined, Value, over_spread, require_rivals, require_several
-from rowkin.statistics.shared import Statistics
+from rowkin.indices.base import Undefined, Value, over_spread, require_rivals, require_several
+from rowkin.indices.inputs import Statistics
 
 
 def silhouette(statistics: Statistics) -> Value:

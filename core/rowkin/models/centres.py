@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.arrays import LABEL, Floats, Ints
 from rowkin.features.batch import Features, Points
-from rowkin.kernels import kernel, step
+from rowkin.kernels.arrays import LABEL, Floats, Ints
+from rowkin.kernels.compilation import kernel, step
 from rowkin.kernels.lanes import NARROW, bits, lowest_bit, narrow, smallest
-from rowkin.models import Model, Placement
+from rowkin.models.base import Model, Placement
 from rowkin.models.costs import Costs
 
 

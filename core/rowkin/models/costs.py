@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.arrays import Floats, Ints
 from rowkin.features.encoder import Encoder
-from rowkin.kernels import kernel
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.compilation import kernel
 from rowkin.kernels.lanes import NARROW, padded
-from rowkin.tallies import Tally
+from rowkin.statistics.tallies import Tally
 
 MEAN, MODE, HISTOGRAM, COSINE = range(4)
 
 
-class Rule(NamedTuple):
+class CentreRule(NamedTuple):
     """How a cluster's category counts become costs."""
 
     centre: int
@@ -22,7 +22,7 @@ class Rule(NamedTuple):
     coded_columns: int
 
     @classmethod
-    def of(cls, encoder: Encoder, centre: int = MEAN, factor: float = 1.0) -> "Rule":
+    def of(cls, encoder: Encoder, centre: int = MEAN, factor: float = 1.0) -> "CentreRule":
         return cls(centre, encoder.category_weights * factor, encoder.first_items, len(encoder.coded))
 
 
@@ -37,18 +37,29 @@ class Costs(NamedTuple):
     items: Floats
     offsets: Floats
 
+    @classmethod
+    def of_centres(cls, means: Floats, item_costs: Floats, offsets: Floats) -> "Costs":
+        """Lay out (clusters, numbers) means, (clusters, items) costs and (clusters,) offsets along the lanes."""
+        padding = padded(len(offsets), NARROW) - len(offsets)
 
-def costs_of(tally: Tally, encoder: Encoder, rule: Rule | None = None) -> Costs:
+        def in_lanes(by_cluster: Floats, filler: float) -> Floats:
+            return np.ascontiguousarray(np.pad(by_cluster.T, ((0, 0), (0, padding)), constant_values=filler))
+
+        item_and_gap_costs = np.hstack([item_costs, -(means**2)])
+        return cls(in_lanes(means, 0), in_lanes(item_and_gap_costs, 0), in_lanes(offsets[:, None], np.inf))
+
+
+def costs_of(tally: Tally, encoder: Encoder, rule: CentreRule | None = None) -> Costs:
     """By default, squared distances to the clusters' means."""
     lanes = padded(len(tally.sizes), NARROW)
     means, items = np.zeros((len(encoder.numbers), lanes)), np.zeros((tally.counts.shape[1], lanes))
     costs = Costs(means, items, np.full((1, lanes), np.inf))
-    recentre(tally, rule or Rule.of(encoder), costs)
+    recentre(tally, rule or CentreRule.of(encoder), costs)
     return costs
 
 
 @kernel
-def recentre(tally: Tally, rule: Rule, costs: Costs) -> None:
+def recentre(tally: Tally, rule: CentreRule, costs: Costs) -> None:
     """Move each centre to the middle of its rows, reading each column where it is present."""
     gaps = rule.first_items[-1]
     for c in range(len(tally.sizes)):

@@ -1,24 +1,23 @@
 """The model of methods that have no rule for new rows: an exact match among the fitted rows, else their vote."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from rowkin.arrays import LABEL, Floats, Ints
 from rowkin.distances.neighbours import nearest
 from rowkin.distances.space import Metric, Space
 from rowkin.features.batch import Features
 from rowkin.features.hashing import identities
-from rowkin.kernels import kernel
-from rowkin.models import Model, Placement
-from rowkin.stored import Stored
+from rowkin.kernels.arrays import LABEL, Floats, Ints
+from rowkin.kernels.caches import cached_function, cached_property
+from rowkin.kernels.compilation import kernel
+from rowkin.models.base import Model, Placement
 
 VOTERS = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Exemplars(Stored):
+class Exemplars:
     """The fitted rows, shared by every k so that a batch is searched once."""
 
     features: Features
@@ -63,9 +62,14 @@ class Vote(Model):
     labels: Ints
 
     def place(self, features: Features) -> Placement:
-        found, apart = features.shared(self.exemplars, lambda: self.exemplars.voters(features))
+        found, apart = _voters(features, self.exemplars)
         labels, distances = _vote(self.labels.astype(LABEL)[found], apart)
         return Placement(labels, distances)
+
+
+@cached_function
+def _voters(features: Features, exemplars: Exemplars) -> tuple[Ints, Floats]:
+    return exemplars.voters(features)
 
 
 @kernel

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rowkin.arrays import Floats, Ints
-from rowkin.kernels import kernel, step
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.compilation import kernel, step
 from rowkin.kernels.lanes import NARROW, absolute, bits, filled, narrow, padded, sqrt, store
 
 LOG_2PI = np.log(2 * np.pi)

@@ -5,17 +5,17 @@ the totals of that design are all that EM needs to re-estimate the cluster.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from rowkin.arrays import LABEL, Floats, Ints
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
-from rowkin.models import Model, Placement, marginal, soft
+from rowkin.kernels.arrays import LABEL, Floats, Ints
+from rowkin.kernels.caches import cached_function, cached_property
+from rowkin.models import marginal, soft
+from rowkin.models.base import Model, Placement
 from rowkin.models.marginal import LOG_2PI
-from rowkin.stored import Stored
 
 PSEUDO_COUNT = 0.5
 LEAST_VARIANCE = 1e-3
@@ -38,7 +38,7 @@ class _Design(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Family(Stored):
+class MixtureFamily:
     """Numbers are read in units of their spread about their median, so that products lose no digits."""
 
     encoder: Encoder
@@ -48,17 +48,9 @@ class Family(Stored):
     floors: Floats
 
     @classmethod
-    def of(cls, features: Features, covariance: str) -> "Family":
+    def of(cls, features: Features, covariance: str) -> "MixtureFamily":
         encoder = features.encoder
-        units = encoder.of_numbers("spread") / encoder.of_numbers("scale") * np.sqrt(encoder.number_weights)
-
-        def measured() -> tuple[Floats, Floats]:
-            columns = zip(features.scaled.T / units[:, None], features.gaps.T, strict=False)
-            floors = np.array([_floor(column, features.weights * ~gaps) for column, gaps in columns], float)
-            return np.median(features.scaled, axis=0), floors
-
-        medians, floors = features.shared("medians and floors", measured)
-        return cls(encoder, covariance if encoder.numbers else "diagonal", medians, units, floors)
+        return cls(encoder, covariance if encoder.numbers else "diagonal", *_scales(features))
 
     @property
     def is_diagonal(self) -> bool:
@@ -70,7 +62,7 @@ class Family(Stored):
         return (np.arange(count), np.arange(count)) if self.is_diagonal else np.triu_indices(count)
 
     @cached_property
-    def _blocks(self) -> list[slice]:
+    def blocks(self) -> list[slice]:
         count = len(self.units)
         widths = [0, 1, count if self.is_diagonal else 1, count, len(self._products[0]), self.encoder.item_count]
         return [slice(*ends) for ends in zip(np.cumsum(widths), np.cumsum(widths)[1:], strict=False)]
@@ -79,23 +71,8 @@ class Family(Stored):
     def view(features: Features) -> Features:
         return features
 
-    def design(self, rows: Features) -> _Design:
-        def make() -> _Design:
-            features, count = self.view(rows), len(self.units)
-            present: Any = ~np.isnan(features.values)
-            numbers = (features.scaled - self.medians) / self.units
-            gappy = np.flatnonzero(~present.all(axis=1) & (not self.is_diagonal))
-            gappy_numbers = np.where(present[gappy], numbers[gappy], np.nan)
-            present = present if self.is_diagonal else present.all(axis=1, keepdims=True)
-            numbers *= present
-            products = [numbers**2] if self.is_diagonal else [numbers[:, [i]] * numbers[:, i:] for i in range(count)]
-            matrix = features.design([np.ones((len(features), 1)), present, numbers, *products])
-            return _Design(matrix, gappy, gappy_numbers)
-
-        return rows.shared(self, make)
-
     def log_densities(self, features: Features, clusters: Clusters) -> Floats:
-        design = self.design(features)
+        design = _design(features, self)
         scores = soft.product(clusters.coefficients, design.matrix)
         if len(design.gappy):
             rescaling = ~np.isnan(design.gappy_numbers) @ np.log(self.units)
@@ -104,7 +81,7 @@ class Family(Stored):
 
     def totals(self, features: Features, memberships: Floats, clusters: Clusters | None) -> Floats:
         """The weighted memberships times the design; given clusters, gaps in numbers count at their expectation."""
-        design = self.design(features)
+        design = _design(features, self)
         totals = np.ascontiguousarray(memberships @ design.matrix)
         if len(design.gappy) and clusters:
             own = memberships[:, design.gappy]
@@ -114,7 +91,7 @@ class Family(Stored):
 
     def clusters(self, totals: Floats, bounds: Ints) -> Clusters:
         """The M step. Each covariance borrows one row's worth from its run's pooled covariance."""
-        sizes, present, sums, products, counts = (totals[:, block] for block in self._blocks)
+        sizes, present, sums, products, counts = (totals[:, block] for block in self.blocks)
 
         def pooled(values: Floats) -> Floats:
             return np.repeat(np.add.reduceat(values, bounds[:-1]), np.diff(bounds), axis=0)
@@ -163,7 +140,7 @@ class Family(Stored):
 
 @dataclass(frozen=True, eq=False)
 class MixtureModel(Model):
-    family: Family
+    family: MixtureFamily
     totals: Floats
 
     @cached_property
@@ -188,3 +165,32 @@ def _floor(values: Floats, weights: Floats) -> float:
     spike = np.bincount(places, weights).max() / max(weights.sum(), 1e-300) if len(values) >= 30 else 0
     rounding = np.median(np.diff(distinct)) ** 2 / (2 * np.pi)  # Any less gives one value a probability above 1.
     return float(np.clip(max(rounding, spike**2 / 2), LEAST_VARIANCE, 1 / 3))
+
+
+@cached_function
+def _design(rows: Features, family: MixtureFamily) -> _Design:
+    features, count = family.view(rows), len(family.units)
+    present: Any = ~np.isnan(features.values)
+    numbers = (features.scaled - family.medians) / family.units
+    gappy = np.flatnonzero(~present.all(axis=1) & (not family.is_diagonal))
+    gappy_numbers = np.where(present[gappy], numbers[gappy], np.nan)
+    present = present if family.is_diagonal else present.all(axis=1, keepdims=True)
+    numbers *= present
+    products = [numbers**2] if family.is_diagonal else [numbers[:, [i]] * numbers[:, i:] for i in range(count)]
+    matrix = features.design([np.ones((len(features), 1)), present, numbers, *products])
+    return _Design(matrix, gappy, gappy_numbers)
+
+
+class _Scales(NamedTuple):
+    medians: Floats
+    units: Floats
+    floors: Floats
+
+
+@cached_function
+def _scales(features: Features) -> _Scales:
+    encoder = features.encoder
+    units = encoder.of_numbers("spread") / encoder.of_numbers("scale") * np.sqrt(encoder.number_weights)
+    columns = zip(features.scaled.T / units[:, None], features.gaps.T, strict=False)
+    floors = np.array([_floor(column, features.weights * ~gaps) for column, gaps in columns], float)
+    return _Scales(np.median(features.scaled, axis=0), units, floors)

@@ -1,19 +1,20 @@
 """ROCK's labelling rule: a row joins the cluster with the most neighbours / (size + 1)^f."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 
-from rowkin.arrays import LABEL, Floats, Ints
 from rowkin.distances.graphs import as_bits, shared_bits, within
 from rowkin.distances.space import Space
 from rowkin.features.batch import Features
-from rowkin.kernels import kernel
-from rowkin.models import Model, Placement
+from rowkin.kernels.arrays import LABEL, Floats, Ints
+from rowkin.kernels.caches import cached_function, cached_property
+from rowkin.kernels.compilation import kernel
+from rowkin.models.base import Model, Placement
 from rowkin.models.exemplars import Exemplars
 from rowkin.results import OUTLIER
-from rowkin.tallies import Centroids
+from rowkin.statistics.tallies import Centroids
 
 
 def neighbours(targets: Space, sources: Space, theta: float) -> Ints:
@@ -32,7 +33,7 @@ def similarities(shared: Floats, left: Floats, right: Floats) -> Floats:
 def likeness(features: Features, centroids: Centroids) -> tuple[Floats, Floats, Floats]:
     """The arguments of `similarities` for rows against clusters. It needs no pairs."""
     weights = features.encoder.item_weights
-    items = features.shared("item matrix", lambda: features.items.matrix(len(weights)))
+    items = _item_matrix(features)
     return items @ (centroids.supports * weights).T, items @ weights, centroids.supports @ weights
 
 
@@ -53,17 +54,30 @@ class Neighbourhood(Model):
 
     def place(self, features: Features) -> Placement:
         exemplars, view = self.exemplars, self.exemplars.metric.view(features)
-        graph = features.shared(
-            (exemplars, self.theta), lambda: neighbours(exemplars.metric.space(features), exemplars.space, self.theta)
-        )
+        graph = _neighbours_among(features, exemplars, self.theta)
         sizes = self._centroids.sizes
         labels = _most_neighbours(graph, as_bits(self.labels, len(sizes), graph.shape[1]), (sizes + 1) ** -self.f)
         alike = similarities(*likeness(view, self._centroids)) if self.places_strangers else None
         if alike is not None:
             labels = np.where(labels == OUTLIER, alike.argmax(axis=1), labels)
-        matches = features.shared(exemplars, lambda: exemplars.matches(features.binned))
+        matches = _matches(features, exemplars)
         labels = np.where(matches < 0, labels, self.labels[matches]).astype(LABEL)
         return Placement(labels, None if alike is None else 1 - alike[np.arange(len(labels)), labels])
+
+
+@cached_function
+def _item_matrix(features: Features) -> sparse.csr_array:
+    return features.items.matrix(features.encoder.item_count)
+
+
+@cached_function
+def _neighbours_among(features: Features, exemplars: Exemplars, theta: float) -> Ints:
+    return neighbours(exemplars.metric.space(features), exemplars.space, theta)
+
+
+@cached_function
+def _matches(features: Features, exemplars: Exemplars) -> Ints:
+    return exemplars.matches(features.binned)
 
 
 @kernel

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rowkin import parallel
-from rowkin.arrays import Floats, Ints
 from rowkin.features.batch import Features
-from rowkin.kernels import kernel
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.compilation import kernel
 
 CHUNK_CELLS = 100_000
 

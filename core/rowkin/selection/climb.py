@@ -4,11 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rowkin.algorithms import Context, lloyd
+from rowkin.algorithms import lloyd
+from rowkin.algorithms.base import Context
 from rowkin.distances.space import Metric
 from rowkin.features.sample import Sample
+from rowkin.models.preparation import Preparation
 from rowkin.selection.ladder import Rung, best_ladder, consolidated
-from rowkin.selection.preparation import Preparation, least_cluster_size, prepare
+from rowkin.selection.preparation import least_cluster_size, prepare
 from rowkin.selection.verdict import Bars, accepted, cliff, elbow
 from rowkin.specs.jobs import Sweep
 

@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from rowkin.algorithms import Context
-from rowkin.arrays import Floats, Ints
-from rowkin.fitting import Attempt, attempt, within_reach
+from rowkin.algorithms.base import Context, Fit
+from rowkin.kernels.arrays import Floats, Ints
 from rowkin.models import soft
-from rowkin.partition import Partition
+from rowkin.partitions.fitting import feasible_ks, fit_algorithm
+from rowkin.partitions.partition import Partition
+from rowkin.results import Skipped
 from rowkin.selection.climb import Climb
-from rowkin.selection.defaults import default_attempts
+from rowkin.selection.defaults import default_fits
 from rowkin.selection.ladder import Rung
 from rowkin.selection.null import compare_with_null
 from rowkin.selection.preparation import least_cluster_size
@@ -21,14 +22,13 @@ from rowkin.selection.separation import separations
 from rowkin.selection.verdict import STRONG, Bars
 from rowkin.specs.algorithms import KMeans
 from rowkin.specs.jobs import Sweep
-from rowkin.stored import Stored
 
 UNMISTAKABLE = 8.0
 """A separation that counts as structure even when the group is too rare to show in the null test's sample."""
 
 
 @dataclass(frozen=True, eq=False)
-class Guide(Stored):
+class Guide:
     structure: str
     reasons: list[str]
     k: int = 1
@@ -39,13 +39,13 @@ class Guide(Stored):
     """For its k and the runners-up's, the labels of `rows`."""
 
 
-def guided_sweep(spec: Sweep, context: Context, ks: list[int]) -> tuple[list[Attempt], Guide]:
-    """The guide and, if the sweep names no algorithms, its attempts."""
-    feasible, beyond = within_reach(context, ks)
+def guided_sweep(spec: Sweep, context: Context, ks: list[int]) -> tuple[list[Fit | Skipped], Guide]:
+    """The guide and, if the sweep names no algorithms, its fits."""
+    feasible, beyond = feasible_ks(context, ks)
     climb = Climb.of(spec, context, feasible or [1])
     if not any(rung.k in feasible for rung in climb.ladder):
         guide = Guide("none", ["The table has too few distinct rows to hold that many groups."])
-        return [] if spec.algorithms else [attempt(KMeans(), context, ks)], guide
+        return [] if spec.algorithms else fit_algorithm(KMeans(), context, ks), guide
     least = spec.min_cluster_size or least_cluster_size(context.table)
     chosen, chain = climb.choose(feasible, least, Bars())
     rungs = list({rung.k: rung for rung in (*climb.ladder, *chain) if rung.k in feasible}.values())
@@ -58,7 +58,7 @@ def guided_sweep(spec: Sweep, context: Context, ks: list[int]) -> tuple[list[Att
         weights=sample.features.weights,
         labels={str(rung.k): rung.labels for rung in (chosen, *others.values())},
     )
-    return [] if spec.algorithms else default_attempts(climb, rungs, feasible, beyond), guide
+    return [] if spec.algorithms else default_fits(climb, rungs, feasible, beyond), guide
 
 
 def structure_for(context: Context, partition: Partition) -> tuple[str, str]:

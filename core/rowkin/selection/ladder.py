@@ -1,22 +1,23 @@
 """The ladder: mixtures for k = 1 upward, each with its fit and the separation of its closest two clusters."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 
-from rowkin import parallel
-from rowkin.algorithms import Context, lloyd, mixture
+from rowkin.algorithms import lloyd, mixture
+from rowkin.algorithms.base import Context
 from rowkin.algorithms.hierarchical import ward_starts
-from rowkin.arrays import LABEL, Floats, Ints, sum_by
+from rowkin.distances.components import components
 from rowkin.features.batch import Features
 from rowkin.features.sample import Sample
-from rowkin.hierarchy import components
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import LABEL, Floats, Ints, sum_by
+from rowkin.kernels.caches import cached_property
 from rowkin.kernels.lanes import NARROW
-from rowkin.models.costs import Rule
-from rowkin.models.mixture import Family, MixtureModel
+from rowkin.models.costs import CentreRule
+from rowkin.models.mixture import MixtureFamily, MixtureModel
 from rowkin.selection.separation import Separations, covariances, separations
 
 REBATED_LEVELS = 20
@@ -109,11 +110,13 @@ def _first_labels(context: Context, sample: Sample, ks: list[int]) -> list[list[
     """Starts for each k: from Ward's tree, from k-means twice, and from k-means on sphered numbers."""
     features, from_tree = sample.features, ward_starts(sample, ks, mixture.TREE_ROWS)
     views = [] if features.encoder.has_baskets else [features, features, *filter(None, [sphered(features)])]
-    _ = features.points
+    features.prepare_points()
 
     def starts(place: int) -> list[Ints]:
         chances = context.random(ks[place]).random((2, ks[place], NARROW))
-        runs = (lloyd.run_from_seeds(view, Rule.of(view.encoder), start) for view, start in zip(views, cycle(chances)))
+        runs = (
+            lloyd.run_from_seeds(view, CentreRule.of(view.encoder), start) for view, start in zip(views, cycle(chances))
+        )
         return [from_tree[place], *(run.labels for run in runs)]
 
     return parallel.each(starts, range(len(ks)))
@@ -129,7 +132,7 @@ def sphered(features: Features) -> Features | None:
 
 def climb(features: Features, covariance: str, ks: list[int], starts: list[list[Ints]], rows: float) -> list[Rung]:
     """One rung for each k. `rows` is the number of rows that the features' weights are worth as evidence."""
-    family, scale = Family.of(features, covariance), rows / features.weights.sum()
+    family, scale = MixtureFamily.of(features, covariance), rows / features.weights.sum()
     states = mixture.estimate(family, features, ks, starts, TOLERANCE, ROUNDS)
     return [Rung(features, MixtureModel(family, state.totals), state.gain * scale, rows) for state in states]
 

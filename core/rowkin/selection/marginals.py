@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import ndtri, xlogy
 
-from rowkin.arrays import Floats
+from rowkin.kernels.arrays import Floats
 
 SKEWED = 1.0
 NORMAL_ENOUGH = 8.0

@@ -9,14 +9,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rowkin import parallel
 from rowkin.algorithms import lloyd
-from rowkin.arrays import Floats
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder, Number
 from rowkin.features.sample import Sample
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats
 from rowkin.kernels.lanes import NARROW
-from rowkin.models.costs import Rule
+from rowkin.models.costs import CentreRule
 from rowkin.selection.ladder import climb, sphered
 from rowkin.selection.marginals import unimodal
 from rowkin.selection.separation import covariances
@@ -63,11 +63,11 @@ def compare_with_null(pool: Sample, k: int, random: np.random.Generator, tables:
 
 
 def _evidence(features: Features, ks: list[int], chances: Sequence[Floats]) -> float:
-    rule, ball = Rule.of(features.encoder), sphered(features)
+    rule, ball = CentreRule.of(features.encoder), sphered(features)
     starts = [[lloyd.run_from_seeds(features, rule, start).labels for start in group] for group in chances]
     if ball:
         for labels, group in zip(starts, chances, strict=True):
-            labels += [lloyd.run_from_seeds(ball, Rule.of(ball.encoder), start).labels for start in group[:2]]
+            labels += [lloyd.run_from_seeds(ball, CentreRule.of(ball.encoder), start).labels for start in group[:2]]
     rungs = [rung for kind in covariances(features)[:2] for rung in climb(features, kind, ks, starts, len(features))]
     one_group = min(rung.bic for rung in rungs if rung.k == 1)
     return one_group - min((rung.bic for rung in rungs if rung.k > 1), default=np.inf)

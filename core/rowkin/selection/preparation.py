@@ -1,22 +1,23 @@
-"""The view that a default sweep fits: no copied or unrelated columns, skew evened out, outliers set aside."""
+"""Decides the view that a default sweep fits: no copied or unrelated columns, skew evened out, outliers set aside."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
 
-from rowkin.algorithms import Context, lloyd
-from rowkin.arrays import LABEL, Floats, Ints, Mask
+from rowkin.algorithms import lloyd
+from rowkin.algorithms.base import Context
 from rowkin.features.batch import Features
-from rowkin.features.cells import GAP, UNSEEN
 from rowkin.features.encoder import Category, Encoder, Number
-from rowkin.features.table import Table, View
+from rowkin.features.table import Table
+from rowkin.kernels.arrays import LABEL, Floats, Ints
 from rowkin.kernels.lanes import NARROW
 from rowkin.models.centres import Centres
-from rowkin.models.costs import Rule, costs_of
+from rowkin.models.costs import CentreRule, costs_of
+from rowkin.models.preparation import Preparation, warped_values
 from rowkin.selection.marginals import warp
 from rowkin.selection.screening import MANY_LEVELS, screen
-from rowkin.tallies import tally_rows
+from rowkin.statistics.tallies import tally_rows
 
 SURVEY_ROWS = 4000
 LEAST_SIGHTINGS = 3
@@ -25,43 +26,6 @@ OUTLYING = 3.0
 """An outlier is this many times as far from the nearest rough centre as 95% of the rows are."""
 LEAST_REACH = 1.5
 """And at least this many standard deviations."""
-
-
-@dataclass(frozen=True, eq=False)
-class Preparation(View):
-    encoder: Encoder
-    """Of the view."""
-    as_categories: list[str]
-    """Numbers with two values."""
-    origins: Floats
-    units: Floats
-    """Of each number's asinh; NaN for one that stays as it is."""
-    merged_levels: dict[str, Ints]
-    """For categories of very many levels, the code that each level has in the view."""
-    rough: Centres | None = None
-    reach: float = 0.0
-
-    def apply(self, features: Features) -> Features:
-        view = self._transformed(features)
-        if (outlying := self.outliers(features, view)) is None or not outlying.any():
-            return view
-        return replace(view, weights=np.where(outlying, 0, view.weights))
-
-    def outliers(self, features: Features, view: Features | None = None) -> Mask | None:
-        if (rough := self.rough) is None:
-            return None
-        return features.shared(
-            (self, "outliers"), lambda: rough.cheapest(view or self._transformed(features))[1] > self.reach**2
-        )
-
-    def _transformed(self, features: Features) -> Features:
-        chosen = features.select(self.encoder.names)
-        chosen = chosen.binning(self.as_categories) if self.as_categories else chosen
-        codes = chosen.codes.copy() if self.merged_levels else chosen.codes
-        for j, category in enumerate(self.encoder.coded):
-            if category.name in self.merged_levels:
-                codes[:, j] = np.append(self.merged_levels[category.name], [UNSEEN, GAP])[codes[:, j]]
-        return chosen.recoded(self.encoder, _warped(chosen.values, self.origins, self.units), codes)
 
 
 def least_cluster_size(table: Table) -> float:
@@ -86,7 +50,7 @@ def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Prepara
     warps = [warp(column, tail) if rescale else None for column in rows.values.T]
     origins, units = np.array([one or (0, np.nan) for one in warps], float).reshape(-1, 2).T
     if rescale:
-        warped = _warped(rows.values, origins, units)
+        warped = warped_values(rows.values, origins, units)
         numbers = [_rescaled(number, column, tail) for number, column in zip(numbers, warped.T, strict=True)]
     categories, merged = _rare_levels_merged(rows)
     view = Preparation(Encoder(numbers=numbers, categories=categories), binary, origins, units, merged)
@@ -103,13 +67,6 @@ def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Prepara
     if (pool := context.table.pool).has_mere_copies:
         notes.append(f"The rows repeat {len(pool):,} distinct ones, so only those count as evidence for groups.")
     return view, notes
-
-
-def _warped(values: Floats, origins: Floats, units: Floats) -> Floats:
-    if len(skewed := np.flatnonzero(~np.isnan(units))):
-        values = values.copy()
-        values[:, skewed] = np.arcsinh((values[:, skewed] - origins[skewed]) / units[skewed])
-    return values
 
 
 def _is_binary(number: Number, values: Floats) -> bool:
@@ -145,7 +102,7 @@ def _rescaled(number: Number, values: Floats, tail: float) -> Number:
 def _guarded(view: Preparation, context: Context, least_size: float) -> Preparation:
     """Cover the rows with rough centres on the numbers, keep those with a real following, and measure their reach."""
     pool = view.apply(context.table.pool.features)
-    rule = Rule.of(pool.encoder, factor=0)
+    rule = CentreRule.of(pool.encoder, factor=0)
     features = lloyd.representative(context.table.pool.seen_as(pool), SURVEY_ROWS).features
     count = int(np.clip(features.weights.sum() / least_size / 4, 1, min(ROUGH_CENTRES, len(features))))
     run = lloyd.run_from_seeds(features, rule, context.random().random((count, NARROW)))
@@ -154,7 +111,7 @@ def _guarded(view: Preparation, context: Context, least_size: float) -> Preparat
     rough = Centres(*costs_of(tally, pool.encoder, rule))
     usual = np.quantile(rough.cheapest(features)[1], 0.95, weights=features.weights, method="inverted_cdf")
     deviation = float(pool.encoder.scaled_deviations.max())
-    return replace(view, rough=rough, reach=max(OUTLYING * float(np.sqrt(usual)), LEAST_REACH * deviation))
+    return replace(view, rough=rough, outlier_distance=max(OUTLYING * float(np.sqrt(usual)), LEAST_REACH * deviation))
 
 
 def _listed(names: list[str]) -> str:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from rowkin.algorithms import Context
-from rowkin.arrays import Floats
-from rowkin.contingency import Contingency
+from rowkin.algorithms.base import Context
+from rowkin.clusterings.clustering import Clustering
 from rowkin.host import Host
-from rowkin.outcome import Clustering
-from rowkin.partition import Partition
+from rowkin.kernels.arrays import Floats
+from rowkin.partitions.partition import Partition
 from rowkin.results import Candidate, Recommendation, RunnerUp, Stability
 from rowkin.selection.guide import Guide, structure_for
 from rowkin.selection.preparation import least_cluster_size
@@ -16,6 +15,7 @@ from rowkin.selection.rules import choose, merit
 from rowkin.selection.stability import stability
 from rowkin.specs.indices import INDICES
 from rowkin.specs.jobs import KRange, Sweep
+from rowkin.statistics.contingency import Contingency
 
 RESAMPLES, RESAMPLED_ROWS = 10, 1000
 STABLE, SHAKY = 0.85, 0.6
@@ -64,7 +64,7 @@ def recommend(
 
     host.progress(0.93, "resampling")
     best = candidates[pick.place]
-    steadiness = stability(clusterings[pick.place].fitted, RESAMPLES, RESAMPLED_ROWS, spec.seed, host)
+    steadiness = stability(clusterings[pick.place].predictor, RESAMPLES, RESAMPLED_ROWS, spec.seed, host)
     checks = [
         *pick.checks,
         _resampled(steadiness),

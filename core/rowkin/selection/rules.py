@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rowkin.arrays import Floats, Ints
+from rowkin.kernels.arrays import Floats, Ints
 from rowkin.results import Candidate, Choice
-from rowkin.specs.indices import INDICES, Rule
+from rowkin.specs.indices import INDICES, ChoiceRule
 
 
 def choices(candidates: Sequence[Candidate]) -> list[Choice]:
@@ -27,11 +27,11 @@ def choose(index: str, candidates: Sequence[Candidate]) -> Candidate | None:
     """Null scores rank last, unless they are perfect. Ties go to the smaller k."""
     rule = INDICES[index].rule
     ordered = sorted(candidates, key=lambda candidate: candidate.k)
-    if rule is Rule.NEVER:
+    if rule is ChoiceRule.NEVER:
         return None
     if perfect := [candidate for candidate in ordered if candidate.scores[index].perfect]:
         return perfect[0]
-    least_k = 2 if rule in (Rule.MAX_NORMALISED, Rule.MIN_PER_LOG_K) else 1
+    least_k = 2 if rule in (ChoiceRule.MAX_NORMALISED, ChoiceRule.MIN_PER_LOG_K) else 1
     scored = [c for c in ordered if c.scores[index].value is not None and c.k >= least_k]
     if not scored:
         return None
@@ -44,33 +44,33 @@ def merit(index: str, candidate: Candidate) -> float:
     spec, score = INDICES[index], candidate.scores[index]
     if score.value is None:
         return np.inf if score.perfect else -np.inf
-    if spec.rule in (Rule.MAX_NORMALISED, Rule.MIN_PER_LOG_K):
+    if spec.rule in (ChoiceRule.MAX_NORMALISED, ChoiceRule.MIN_PER_LOG_K):
         return float(merits(spec.rule, np.array([candidate.k]), np.array([score.value]))[0])
     return score.value if spec.direction == "higher" else -score.value
 
 
-def position(rule: Rule, ks: Ints, values: Floats) -> int:
+def position(rule: ChoiceRule, ks: Ints, values: Floats) -> int:
     """The chosen place on a curve whose k rises."""
-    if rule is Rule.PLATEAU:
+    if rule is ChoiceRule.PLATEAU:
         return int(np.argmax(np.append(np.diff(values) < 0.01 * np.ptp(values), True)))
-    if rule is Rule.LEAST_RATIO:
+    if rule is ChoiceRule.LEAST_RATIO:
         falls = int(np.argmax(np.append(np.diff(values) > -1e-9, True)))
         return 1 + _first_best(-values[1 : falls + 1] / values[:falls]) if falls else 0
     return _first_best(merits(rule, ks, values))
 
 
-def merits(rule: Rule, ks: Ints, values: Floats) -> Floats:
+def merits(rule: ChoiceRule, ks: Ints, values: Floats) -> Floats:
     """What a rule maximises."""
     match rule:
-        case Rule.MIN:
+        case ChoiceRule.MIN:
             return -values
-        case Rule.MAX_NORMALISED:
+        case ChoiceRule.MAX_NORMALISED:
             return (ks * values - 1) / (ks - 1)
-        case Rule.MIN_PER_LOG_K:
+        case ChoiceRule.MIN_PER_LOG_K:
             return -values / np.log(ks)
-        case Rule.ELBOW | Rule.KNEE:
+        case ChoiceRule.ELBOW | ChoiceRule.KNEE:
             above = values - np.interp(ks, ks[[0, -1]], values[[0, -1]])
-            return np.abs(above) if rule is Rule.ELBOW else above
+            return np.abs(above) if rule is ChoiceRule.ELBOW else above
     return values
 
 

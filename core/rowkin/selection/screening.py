@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc
 
-from rowkin.arrays import Floats, Mask
 from rowkin.features.batch import Features
+from rowkin.kernels.arrays import Floats, Mask
 from rowkin.selection.marginals import unimodal
 
 MOST_ITEMS, MANY_LEVELS = 5000, 100

@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.arrays import Floats, Ints
 from rowkin.features.batch import Features
-from rowkin.models.mixture import Family
+from rowkin.features.encoder import Encoder
+from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.caches import cached_function
+from rowkin.models.mixture import MixtureFamily
 
 MOST_FULL, MOST_SHARED = 12, 40
 """Numbers, past which that covariance costs too much to try."""
@@ -17,9 +19,27 @@ ONE_CATEGORY = 1.8
 
 def covariances(features: Features) -> list[str]:
     encoder = features.encoder
-    count = len(encoder.numbers) if (encoder.number_weights == 1).all() else 0
-    common = "shared" if 1 < count <= MOST_SHARED else "shared_diagonal"
-    return ["diagonal", *[common] * bool(encoder.numbers), *["full"] * (1 < count <= MOST_FULL)]
+    kinds = ["diagonal"]
+    if encoder.numbers:
+        kinds.append(_shared_covariance(encoder))
+    if 1 < _correlatable_numbers(encoder) <= MOST_FULL:
+        kinds.append("full")
+    return kinds
+
+
+def _shared_covariance(encoder: Encoder) -> str:
+    return "shared" if 1 < _correlatable_numbers(encoder) <= MOST_SHARED else "shared_diagonal"
+
+
+def _correlatable_numbers(encoder: Encoder) -> int:
+    """Weighted numbers cannot be correlated."""
+    return len(encoder.numbers) if (encoder.number_weights == 1).all() else 0
+
+
+@cached_function
+def _linear_family(features: Features) -> MixtureFamily:
+    """Clusters that share a covariance have straight boundaries."""
+    return MixtureFamily.of(features, _shared_covariance(features.encoder))
 
 
 class Separations(NamedTuple):
@@ -35,7 +55,7 @@ def separations(features: Features, memberships: Floats) -> Separations:
 
     The halves of one Gaussian are 2.65 apart, and those of a uniform 3.46, in any number of dimensions.
     """
-    family = features.shared("linear family", lambda: Family.of(features, covariances(features)[:2][-1]))
+    family = _linear_family(features)
     labels, k = memberships.argmax(axis=0), len(memberships)
     features = _filled(features, labels, k)
     totals = family.totals(features, memberships * features.weights, None)

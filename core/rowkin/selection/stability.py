@@ -3,37 +3,38 @@
 import numpy as np
 from pydantic import TypeAdapter
 
-from rowkin import parallel
-from rowkin.algorithms import Context
-from rowkin.arrays import Floats, Ints, Mask
+from rowkin.algorithms.base import Context
 from rowkin.distances.space import Metric
 from rowkin.features.batch import Features
 from rowkin.features.table import Table
-from rowkin.fitted import Fitted
-from rowkin.fitting import attempt, label_all
 from rowkin.host import Host
-from rowkin.models import Viewed
-from rowkin.partition import Partition
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats, Ints, Mask
+from rowkin.models.base import Viewed
+from rowkin.models.predictor import Predictor
+from rowkin.models.preparation import Preparation
+from rowkin.partitions.fitting import fit_algorithm
+from rowkin.partitions.labelling import label_table
+from rowkin.partitions.partition import Partition
 from rowkin.results import ClusterStability, Stability
-from rowkin.selection.preparation import Preparation
 from rowkin.specs.algorithms import Algorithm
 
 DISSOLVED = 0.5
 _parse = TypeAdapter[Algorithm](Algorithm).validate_python
 
 
-def stability(fitted: Fitted, resamples: int, rows: int, seed: int, host: Host) -> Stability:
+def stability(predictor: Predictor, resamples: int, rows: int, seed: int, host: Host) -> Stability:
     """Fit again on bootstrap samples, each row taken once, and match each cluster by its best Jaccard similarity."""
-    spec, metric = _parse(fitted.recipe), fitted.overview.metric
-    features, labels = _stratified(fitted.overview.features, fitted.overview_labels, rows)
+    spec, metric = _parse(predictor.recipe), predictor.reference.metric
+    features, labels = _stratified(predictor.reference.features, predictor.reference_labels, rows)
     numbers = np.unique(labels)
-    if isinstance(fitted.model, Viewed) and isinstance(fitted.model.view, Preparation):
-        features, metric = fitted.model.view.apply(features), Metric("euclidean")
+    if isinstance(predictor.model, Viewed) and isinstance(predictor.model.view, Preparation):
+        features, metric = predictor.model.view.apply(features), Metric("euclidean")
 
     def resample(number: int) -> Floats:
         drawn = np.unique(np.random.default_rng([seed, number]).integers(len(labels), size=len(labels)))
         context = Context(Table.of(features.take(drawn)), metric, seed + number, host.memory)
-        partitions, _ = label_all(context, [attempt(spec, context, [len(numbers)])])
+        partitions, _ = label_table(context.table, fit_algorithm(spec, context, [len(numbers)]))
         found = min(partitions, key=lambda partition: abs(partition.k - len(numbers)), default=None)
         return _best_jaccards(labels[drawn] == numbers[:, None], found) if found else np.zeros(len(numbers))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowkin.arrays import Floats
+from rowkin.kernels.arrays import Floats
 from rowkin.selection.ladder import Rung
 from rowkin.selection.separation import ONE_CATEGORY
 

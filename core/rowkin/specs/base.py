@@ -5,6 +5,8 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict
 
 MAX_K = 1000
+MAX_CLASSES = 10_000
+"""Different values in a column of known classes."""
 
 Distance = Literal["euclidean", "gower", "hamming", "manhattan", "cosine", "jaccard", "famd"]
 

@@ -1,1 +1,1 @@
-"""What indices and descriptors read, computed once for all of a job's partitions."""
+"""What algorithms, indices and descriptors read from labelled rows: sums, pairs and contingency tables."""

@@ -4,19 +4,18 @@ These distances are sums over columns. A number is ranked once and swept with ru
 needs only a table of counts. Gower divides by the columns that two rows share, so rows are grouped by their gaps.
 """
 
-from functools import cached_property
-
 import numpy as np
 
-from rowkin import parallel
-from rowkin.arrays import LABEL, Floats, Ints
-from rowkin.distances.reach import cluster_sizes
+from rowkin.distances.cluster_distances import cluster_sizes
 from rowkin.distances.space import Metric
 from rowkin.features.batch import Features, Points
 from rowkin.features.items import Items
-from rowkin.kernels import kernel
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import LABEL, Floats, Ints
+from rowkin.kernels.caches import cached_property
+from rowkin.kernels.compilation import kernel
 from rowkin.kernels.lanes import NARROW, filled, narrow, store
-from rowkin.tallies import Tally, add_rows
+from rowkin.statistics.tallies import Tally, add_rows
 
 DISTANCES = ("gower", "hamming", "manhattan")
 

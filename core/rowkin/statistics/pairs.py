@@ -1,20 +1,19 @@
 """Pairwise statistics of all partitions, by the cheapest exact route, or from a sample past the budget."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rowkin import parallel
-from rowkin.arrays import Floats, Ints, sum_by
-from rowkin.distances.reach import Reach, cell_order, cluster_sizes, reach
+from rowkin.distances.cluster_distances import ClusterDistances, cell_order, cluster_distances, cluster_sizes
 from rowkin.distances.space import COSINE, GOWER, Metric, Space
 from rowkin.features.batch import Features
 from rowkin.features.hashing import identities
 from rowkin.features.sample import thin
 from rowkin.features.table import Table
-from rowkin.partition import Partition
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats, Ints, sum_by
+from rowkin.kernels.caches import cached_property
 from rowkin.statistics import columnwise
 from rowkin.statistics.summaries import Extremes, Means, Targets, extremes_of, means_of
 
@@ -25,18 +24,28 @@ COLUMN_BUDGETS = 3
 """The route by columns is exact, so on a table with no gaps it may overspend."""
 
 
+class Labelled(Protocol):
+    """What these statistics read of a partition."""
+
+    @property
+    def labels(self) -> Ints: ...
+
+    @property
+    def k(self) -> int: ...
+
+
 class _Measured(NamedTuple):
     targets: Targets
     places: Ints
     """Each target's place in `reach`."""
     sizes: list[Floats]
     """Each partition's cluster sizes among the rows measured against."""
-    reach: Reach
+    reach: ClusterDistances
 
 
 class Pairs:
     def __init__(
-        self, table: Table, partitions: Sequence[Partition], metric: Metric, budget: float, with_means: bool = True
+        self, table: Table, partitions: Sequence[Labelled], metric: Metric, budget: float, with_means: bool = True
     ) -> None:
         """`budget` counts cell comparisons. Without means, only the extremes may be read."""
         self._with_means = with_means
@@ -82,7 +91,7 @@ class Pairs:
         targets = Targets(slice(None), weights, np.minimum(weights, 1), is_empty.astype(float), None)
         _ = columns.ranked_columns
 
-        def measure(partition: Partition) -> Means:
+        def measure(partition: Labelled) -> Means:
             sizes = cluster_sizes(partition.labels, weights, partition.k)
             return means_of(targets, partition.labels, sizes, *columns.reach(partition.labels, partition.k))
 
@@ -113,7 +122,7 @@ class Pairs:
             target_space, sources = target_space.single(), sources.single()
         ks, with_sums = [partition.k for partition in self._partitions], self._with_means and not self._columns
         sizes = [cluster_sizes(row, weights, k) for row, k in zip(labels, ks, strict=True)]
-        found = reach(target_space, target_labels, sources, merged_labels, merged_weights, ks, with_sums)
+        found = cluster_distances(target_space, target_labels, sources, merged_labels, merged_weights, ks, with_sums)
         return _Measured(targets, places, sizes, found)
 
     @cached_property

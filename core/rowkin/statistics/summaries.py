@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.arrays import Floats, Ints, Sparse
-from rowkin.distances.reach import cluster_sizes, silhouettes
+from rowkin.distances.cluster_distances import cluster_sizes, silhouettes
+from rowkin.kernels.arrays import Floats, Ints, Sparse
 
 
 class Estimate(NamedTuple):

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rowkin import parallel
-from rowkin.arrow import is_list
 from rowkin.errors import InvalidInput, TooLarge
+from rowkin.features.arrow import is_list
+from rowkin.kernels import parallel
 from rowkin_store.reading.columns.evidence import Evidence
 from rowkin_store.reading.columns.gaps import GAPS_AMONG_NUMBERS
 from rowkin_store.reading.columns.inference import infer_rules

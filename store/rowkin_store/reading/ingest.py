@@ -10,8 +10,8 @@ from pathlib import Path
 import pyarrow as pa
 from pydantic import BaseModel
 
-from rowkin.columns import Column
 from rowkin.errors import InvalidInput, unknown
+from rowkin.features.columns import Column
 from rowkin_store.reading.columns.inference import Decision, infer_rules
 from rowkin_store.reading.columns.kinds import infer_kind
 from rowkin_store.reading.columns.rule import ColumnRule

@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from rowkin.columns import Column
 from rowkin.errors import InvalidInput
+from rowkin.features.columns import Column
 from rowkin_store.reading.columns.gaps import is_gap
 from rowkin_store.reading.columns.profile import LARGEST_NUMBER
 from rowkin_store.reading.columns.rule import ColumnRule

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rowkin.generators import mixed_blobs
+from rowkin.jobs.generate import mixed_blobs
 from rowkin_store.reading.ingest import Ingested, ingest
 from rowkin_store.reading.isolated import Readers
 from rowkin_store.reading.options import ReadLimits, ReadOptions

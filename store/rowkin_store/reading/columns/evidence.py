@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rowkin.arrow import coded, counts_of, is_list, is_number, is_time
+from rowkin.features.arrow import coded, counts_of, is_list, is_number, is_time
 from rowkin_store.reading.columns.gaps import GAPS_AMONG_NUMBERS, without_gaps
 from rowkin_store.reading.columns.notations import (
     EXACT_INTEGER_LIMIT,

@@ -2,7 +2,7 @@
 
 import re
 
-from rowkin.columns import Kind
+from rowkin.features.columns import Kind
 from rowkin_store.reading.columns.profile import MOST_DISTINCT, Profile
 
 _ID_NAME = re.compile(

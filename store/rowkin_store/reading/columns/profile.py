@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rowkin.arrow import coded, counts_of, is_list, is_time
-from rowkin.columns import Column, Frequency, Kind
 from rowkin.errors import InvalidInput
+from rowkin.features.arrow import coded, counts_of, is_list, is_time
+from rowkin.features.columns import Column, Frequency, Kind
 from rowkin_store.reading.columns.notations import EXACT_INTEGER_LIMIT
 
 MOST_DISTINCT = 100_000

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import BaseModel
 
-from rowkin.arrow import coded, is_list, is_time, spelled
+from rowkin.features.arrow import coded, is_list, is_time, spelled
 from rowkin_store.reading.columns.gaps import GAPS_AMONG_NUMBERS, without_gaps
 from rowkin_store.reading.columns.notations import (
     NUMBER_NOTATIONS,

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rowkin.arrow import spelled
 from rowkin.errors import InvalidInput
+from rowkin.features.arrow import spelled
 from rowkin_store.reading.columns.gaps import GAPS, without_gaps
 from rowkin_store.reading.formats.text import DELIMITERS, SAMPLE_BYTES, given_delimiter, split_rows
 from rowkin_store.reading.options import ReadOptions

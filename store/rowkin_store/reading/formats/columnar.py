@@ -6,8 +6,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rowkin.arrow import is_list, is_number, is_time, plain_text
 from rowkin.errors import InvalidInput
+from rowkin.features.arrow import is_list, is_number, is_time, plain_text
 from rowkin_store.reading.raw_table import RawTable, rows_per_group
 
 

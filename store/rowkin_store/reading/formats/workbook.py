@@ -9,8 +9,8 @@ import fastexcel
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rowkin import parallel
 from rowkin.errors import InvalidInput, TooLarge, unknown
+from rowkin.kernels import parallel
 from rowkin_store.reading.columns.notations import could_have_decimal_comma
 from rowkin_store.reading.formats.footer import find_footer
 from rowkin_store.reading.formats.grid import SEARCHED_ROWS

@@ -1,0 +1,112 @@
+"""What every algorithm is given, a `Context`, and what it gives back, a `Fit` or a `NoFit` for each k."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from rowkin.distances.space import Metric
+from rowkin.features.sample import Sample
+from rowkin.features.table import Table
+from rowkin.features.view import View
+from rowkin.kernels.arrays import Ints
+from rowkin.kernels.caches import cached_property
+from rowkin.models.base import Model, Viewed
+from rowkin.models.exemplars import Exemplars, Vote
+from rowkin.models.merges import Merges
+from rowkin.models.pretopology.nested import NestedSets
+
+SEARCH_COMPARISONS = 12 * 10**9
+
+
+@dataclass(frozen=True, eq=False)
+class KnownLabels:
+    """The labels that a fit gave to the rows that it saw. They hold even where its model would say otherwise."""
+
+    rows: Ints
+    """(known,): dataset rows."""
+    labels: Ints
+    """(known,)."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """One algorithm's answer for one k: a model, with which every row of the table is then labelled."""
+
+    k: int | None
+    """The number of clusters that the model must produce, or None where the method decides."""
+    model: Model
+    details: dict[str, Any] = field(default_factory=dict)
+    known: KnownLabels | None = None
+    hierarchy: Merges | NestedSets | None = None
+    setting: str = ""
+    """Tells apart fits of one spec that each have their own curve over k."""
+    variant: str = ""
+    recipe: dict[str, Any] = field(default_factory=dict)
+    """The algorithm's spec. It and `variant` are filled in by `rowkin.partitions.fitting`."""
+
+
+@dataclass(frozen=True)
+class NoFit:
+    """Why an algorithm has no answer for a k."""
+
+    k: int | None
+    reason: str
+
+
+Fits = Iterable[Fit | NoFit]
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    table: Table
+    metric: Metric
+    seed: int
+    memory: int
+    """Bytes that a fit may use."""
+    notes: dict[str, None] = field(default_factory=dict)
+
+    def note(self, sentence: str) -> None:
+        """Tell the user, once."""
+        self.notes[sentence] = None
+
+    def random(self, *stream: int) -> np.random.Generator:
+        """A generator of its own for each k and start, so that a fit does not depend on the fits beside it."""
+        return np.random.default_rng([self.seed, *stream])
+
+    @cached_property
+    def sample(self) -> Sample:
+        """The rows to fit. A nearly empty row is close to everything, so it is left to be placed afterwards."""
+        pool = self.table.pool
+        if not self.table.rows_with_gaps:
+            return pool
+        filled = (~pool.features.gaps).sum(axis=1)
+        informative = np.flatnonzero(2 * filled >= np.quantile(filled, 0.75))
+        return pool.subset(informative) if len(informative) < len(pool) else pool
+
+    def through(self, view: View, fit: Callable[["Context"], Fits]) -> list[Fit | NoFit]:
+        """Fit on a view of the table, with Euclidean distance. The models still place the table's own rows."""
+        return seen_through(view, fit(replace(self, table=self.table.through(view), metric=Metric("euclidean"))))
+
+    def searchable(self, rows: int) -> int:
+        """For a search that compares all pairs many times: that many rows, or fewer if they are very wide."""
+        return min(rows, max(2000, math.isqrt(SEARCH_COMPARISONS // len(self.table.encoder.names))))
+
+    def note_binning(self, name: str) -> None:
+        if self.table.encoder.numbers:
+            self.note(f"{name} counts categories, so numbers were binned at wide gaps, or else at quantiles.")
+
+    def note_sampling(self, name: str, sample: Sample) -> None:
+        if not sample.is_whole:
+            self.note(f"{name} was fitted on a sample of {len(sample):,} distinct rows and extended to the rest.")
+
+
+def seen_through(view: View, answers: Fits) -> list[Fit | NoFit]:
+    return [replace(one, model=Viewed(view, one.model)) if isinstance(one, Fit) else one for one in answers]
+
+
+def by_vote(k: int | None, sample: Sample, exemplars: Exemplars, labels: Ints, **fields: Any) -> Fit:
+    """The fit of a method that labels the sample and has no rule of its own for other rows."""
+    return Fit(k, Vote(exemplars, labels), known=KnownLabels(sample.rows, labels[sample.stands_for]), **fields)

@@ -1,0 +1,107 @@
+"""From scored partitions to clusterings: named, described, and with what later requests need."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from rowkin.clusterings.clustering import Clustering
+from rowkin.clusterings.descriptors import DescriptorValues, Traits, ranked, traits
+from rowkin.clusterings.names import cluster_names
+from rowkin.features.table import Table
+from rowkin.indices.inputs import SharedStatistics, Statistics
+from rowkin.indices.scoring import Scorecard
+from rowkin.kernels.arrays import LABEL
+from rowkin.models.exemplars import Exemplars, Vote
+from rowkin.models.predictor import Predictor
+from rowkin.models.reference import ReferenceSample
+from rowkin.partitions.partition import Partition
+from rowkin.results import Candidate
+
+GIVEN_RECIPE = {"name": "mixture"}
+"""What fits the resamples of a partition that was made elsewhere."""
+
+
+def build_clusterings(
+    shared: SharedStatistics, cards: list[Scorecard], describe_only: Table | None, most_descriptors: int, id_prefix: str
+) -> list[Clustering]:
+    """A clustering for each of the job's partitions, which `cards` score in the same order.
+
+    `describe_only` has the columns that describe the clusters, but neither shaped them nor appear in their names.
+    """
+    reference = ReferenceSample.of(shared.table, shared.metric)
+    voters = Exemplars(reference.features, shared.metric)
+    others = None
+    if describe_only:
+        others = SharedStatistics(describe_only, shared.partitions, replace(shared.metric, famd=None), budget=0)
+
+    def build(position: int, card: Scorecard) -> Clustering:
+        statistics = shared[position]
+        partition = statistics.partition
+        names, descriptors = _describe(statistics, others[position] if others else None, most_descriptors)
+        candidate = Candidate(
+            **dict(partition.preview),
+            clustering_id=f"{id_prefix}{position}",
+            scores=card.scores,
+            details=partition.fit.details if partition.fit else {},
+        )
+        return Clustering(
+            candidate,
+            _row_values(statistics, card),
+            names=dict(enumerate(partition.names or names)),
+            sizes=dict(enumerate(partition.sizes)),
+            cluster_scores=_cluster_scores(card, partition.k),
+            descriptors=dict(enumerate(descriptors)),
+            predictor=_predictor(partition, shared.table, reference, voters),
+        )
+
+    return [build(position, card) for position, card in enumerate(cards)]
+
+
+def _describe(
+    features: Statistics, describe_only: Statistics | None, limit: int
+) -> tuple[list[str], list[list[DescriptorValues]]]:
+    """Each cluster's name and descriptors."""
+    if not limit:
+        nothing: list[list[DescriptorValues]] = [[] for _ in range(features.k)]
+        return cluster_names(nothing), nothing
+    own = _traits(features, limit)
+    descriptors = ranked(own, limit)
+    names = cluster_names(descriptors)
+    if describe_only:
+        descriptors = ranked(own + _traits(describe_only, limit), limit)
+    return names, descriptors
+
+
+def _traits(statistics: Statistics, limit: int) -> list[Traits]:
+    moments = statistics.shared.plain
+    position = statistics.position
+    return traits(moments.centroids[position], lambda: moments.scatters[position], lambda: statistics.categories, limit)
+
+
+def _cluster_scores(card: Scorecard, k: int) -> dict[int, dict[str, float]]:
+    scores: dict[int, dict[str, float]] = {cluster: {} for cluster in range(k)}
+    for index, values in card.per_cluster.items():
+        for cluster, value in enumerate(values.tolist()):
+            if math.isfinite(value):
+                scores[cluster][index] = value
+    return scores
+
+
+def _row_values(statistics: Statistics, card: Scorecard) -> dict[str, Any]:
+    labels = statistics.partition.labels
+    values: dict[str, Any] = {"cluster": labels}
+    if "silhouette" in card.per_cluster:
+        values["silhouette"] = statistics.pair_means.for_all(len(labels))
+    return values
+
+
+def _predictor(partition: Partition, table: Table, reference: ReferenceSample, voters: Exemplars) -> Predictor:
+    labels = partition.labels[reference.rows]
+    fit = partition.fit
+    if fit:
+        return Predictor(table.encoder, fit.model, partition.numbering, fit.hierarchy, reference, labels, fit.recipe)
+    # A partition made elsewhere has no model, so its rows vote on new ones.
+    unchanged = np.arange(partition.k, dtype=LABEL)
+    return Predictor(table.encoder, Vote(voters, labels), unchanged, None, reference, labels, GIVEN_RECIPE)

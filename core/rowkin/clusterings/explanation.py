@@ -1,0 +1,113 @@
+"""A clustering's fuller explanation, made on demand from its reference sample."""
+
+from typing import Any
+
+import numpy as np
+
+from rowkin.clusterings.combinations import telling_combinations
+from rowkin.clusterings.rules import short_rule
+from rowkin.clusterings.target import Target
+from rowkin.clusterings.words import day
+from rowkin.features.batch import Features
+from rowkin.features.encoder import Number
+from rowkin.kernels.arrays import LABEL, Floats
+from rowkin.kernels.caches import cached_function
+from rowkin.models.costs import costs_of
+from rowkin.models.expanded import all_costs
+from rowkin.models.predictor import Predictor
+from rowkin.models.reference import ReferenceSample
+from rowkin.results import OUTLIER, ClusterExplanation, Explanation, Importance, TypicalRow
+from rowkin.statistics.tallies import Centroids, Scatter
+
+MOST_CLUSTERS = 100
+RULE_COLUMNS = 30
+"""A rule is made from this many of the most important columns."""
+TYPICAL_ROWS = 3
+GAP_PENALTY = 1e9
+"""A gap costs nothing at a centre, which would make the emptiest rows the most typical."""
+
+
+@cached_function
+def explanation_of(predictor: Predictor) -> Explanation:
+    """Each column's importance and, for each cluster, a short rule, telling combinations and typical rows.
+
+    Outliers count against a rule's precision, as any row outside the cluster does.
+    """
+    reference = predictor.reference
+    features = reference.features
+    numbered = predictor.reference_labels
+    numbers = np.unique(numbered[numbered >= 0])
+    labels = np.where(numbered >= 0, np.searchsorted(numbers, numbered), OUTLIER).astype(LABEL)
+    centroids = Centroids.of(features, labels, len(numbers))
+
+    importance = _importance(centroids, Scatter.of(features, labels, centroids))
+    rule_columns = [one.column for one in importance[:RULE_COLUMNS]]
+    explained = numbers[:MOST_CLUSTERS].tolist()
+    costs = all_costs(features, costs_of(centroids.tally, features.encoder), len(explained))
+    costs += GAP_PENALTY * features.gaps.sum(axis=1)
+
+    clusters = []
+    for place, number in enumerate(explained):
+        is_inside = labels == place
+        target = Target.of(features, is_inside)
+        members = np.flatnonzero(is_inside)
+        typical = members[np.argsort(costs[place, members], kind="stable")[:TYPICAL_ROWS]]
+        clusters.append(
+            ClusterExplanation(
+                cluster=number,
+                rule=short_rule(target, rule_columns),
+                combinations=telling_combinations(target),
+                typical_rows=[_typical_row(reference, row) for row in typical],
+            )
+        )
+    return Explanation(exact=reference.is_whole, sample_rows=len(features), importance=importance, clusters=clusters)
+
+
+def _importance(centroids: Centroids, scatter: Scatter) -> list[Importance]:
+    """The share of each column's variance that lies between clusters: η², or Goodman and Kruskal's τ for a category."""
+    encoder = centroids.encoder
+    count = len(encoder.numbers)
+    sizes = centroids.sizes
+    supports = centroids.supports
+
+    def between_clusters(means: Floats) -> Floats:
+        return sizes @ (means - sizes @ means / sizes.sum()) ** 2
+
+    between_numbers = between_clusters(centroids.means)[:count]
+    between_categories = encoder.by_column(between_clusters(supports))
+    within_numbers = scatter.column_squares.sum(axis=0)[:count]
+    within_categories = encoder.by_column(sizes @ (supports * (1 - supports)))
+    between = np.concatenate([between_numbers, between_categories])
+    within = np.concatenate([within_numbers, within_categories])
+    shares = between / np.maximum(between + within, 1e-300)
+    ranking = np.argsort(-shares.round(9), kind="stable").tolist()
+    return [Importance(column=encoder.names[column], importance=shares[column]) for column in ranking]
+
+
+def _typical_row(reference: ReferenceSample, row: int) -> TypicalRow:
+    return TypicalRow(row=reference.rows[row], values=_decoded(reference.features, row))
+
+
+def _decoded(features: Features, row: int) -> dict[str, Any]:
+    """The row's cells, with None for a gap and a list for a basket."""
+    encoder = features.encoder
+    cells: dict[str, Any] = dict.fromkeys(encoder.names)
+    baskets = {category.name for category in encoder.categories if category.basket}
+    for name in baskets:
+        cells[name] = []
+    for number, value in zip(encoder.numbers, features.values[row].tolist(), strict=True):
+        if not np.isnan(value):
+            cells[number.name] = _number_cell(number, value)
+    for item in features.items.take(np.array([row])).ids:
+        name, level = encoder.item(item)
+        if name in baskets:
+            cells[name].append(level)
+        else:
+            cells[name] = level
+    return cells
+
+
+def _number_cell(number: Number, value: float) -> str | float:
+    if number.levels:
+        return number.levels[int(value)]
+    return day(value) if number.is_time else value

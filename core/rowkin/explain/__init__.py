@@ -1,1 +1,0 @@
-"""What sets each cluster apart, in the data's own units and words."""

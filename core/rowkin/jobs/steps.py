@@ -1,0 +1,172 @@
+"""The steps that the jobs on one table share, in their order: encode, fit, label, score and describe."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from rowkin.algorithms.base import Context, Fit
+from rowkin.clusterings.align import aligned
+from rowkin.clusterings.building import build_clusterings
+from rowkin.clusterings.clustering import Clustering
+from rowkin.clusterings.earlier import Earlier
+from rowkin.distances.space import Metric
+from rowkin.features.famd import Famd
+from rowkin.features.source import Source
+from rowkin.features.table import Table
+from rowkin.host import Answer, Host, Piece
+from rowkin.indices.inputs import SharedStatistics
+from rowkin.indices.scoring import Request, applicable, name_of, score
+from rowkin.jobs.checks import check, described_kinds
+from rowkin.jobs.outcome import Outcome
+from rowkin.kernels import parallel
+from rowkin.partitions.fitting import fit_algorithm
+from rowkin.partitions.given import read_classes
+from rowkin.partitions.labelling import label_table
+from rowkin.partitions.partition import Partition
+from rowkin.results import FeatureUse, Result, Skipped
+from rowkin.selection.rules import choices
+from rowkin.specs.algorithm import AlgorithmSpec
+from rowkin.specs.jobs import ScoredJob, Sweep, TableJob
+
+# The share of a job that is done when each step begins.
+READING = 0.02
+FITTING = 0.1
+SCORING = 0.65
+DESCRIBING = 0.85
+
+COMPARISONS_PER_BUDGET = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """One job's table, encoded, with the steps that can follow."""
+
+    source: Source
+    host: Host
+    context: Context
+    features: FeatureUse
+
+    def fit(self, algorithms: Sequence[AlgorithmSpec], ks: list[int]) -> tuple[list[Partition], list[Skipped]]:
+        """Fit each algorithm for all k, and label the table.
+
+        A small table is labelled after each algorithm, for the previews. A large one is read once for all of them.
+        """
+        is_large = self.source.rows * len(self.source.columns) > self.host.shard_cells
+        rounds = [algorithms] if is_large else [[algorithm] for algorithm in algorithms]
+        partitions: list[Partition] = []
+        skipped: list[Skipped] = []
+        for done, group in enumerate(rounds):
+            names = ", ".join(algorithm.name for algorithm in group)
+            self.host.progress(FITTING + (SCORING - FITTING) * done / len(rounds), f"fitting {names}")
+            answers = self.spread(lambda algorithm: fit_algorithm(algorithm, self.context, ks), group)
+            found, missed = self.label([answer for own in answers for answer in own])
+            partitions += found
+            skipped += missed
+        return partitions, skipped
+
+    def spread(self, work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> list[Answer]:
+        """`Host.spread`, which also brings back the notes that the work makes on another worker."""
+        replies = self.host.spread(lambda piece: (work(piece), list(self.context.notes)), pieces)
+        for _, notes in replies:
+            for note in notes:
+                self.context.note(note)
+        return [answer for answer, _ in replies]
+
+    def label(self, answers: Sequence[Fit | Skipped]) -> tuple[list[Partition], list[Skipped]]:
+        """Label the table under each fit, and show the host each partition."""
+        partitions, skipped = label_table(self.context.table, answers)
+        for partition in partitions:
+            self.host.candidate(partition.preview)
+        return partitions, skipped
+
+    def score_and_describe(
+        self, spec: ScoredJob, partitions: list[Partition], align_to: Earlier | None
+    ) -> list[Clustering]:
+        """A clustering for each partition, in the same order."""
+        self.host.progress(SCORING, "scoring")
+        truth = None
+        if spec.truth is not None:
+            truth, _ = read_classes(self.source, spec.truth)
+        budget = math.inf if spec.exact else spec.budget * COMPARISONS_PER_BUDGET
+        shared = SharedStatistics(self.context.table, partitions, self.context.metric, budget, truth)
+        requests = _requested_indices(spec, shared)
+        cards = [score(shared[position], requests) for position in range(len(partitions))]
+
+        self.host.progress(DESCRIBING, "describing")
+        describe_only = self._describe_only(spec)
+        clusterings = build_clusterings(shared, cards, describe_only, spec.descriptors, self.host.id_prefix)
+        if align_to is None:
+            return clusterings
+        previous = align_to.predictor.labels_of(self.source)
+        return [aligned(clustering, previous, align_to) for clustering in clusterings]
+
+    def outcome(self, clusterings: list[Clustering], **fields: Any) -> Outcome:
+        """`fields` are those of `Result` that are particular to the kind of job."""
+        candidates = [clustering.candidate for clustering in clusterings]
+        result = Result(
+            candidates=candidates,
+            choices=choices(candidates) if len(candidates) > 1 else [],
+            features=self.features,
+            notes=list(self.context.notes),
+            **fields,
+        )
+        return Outcome(result, clusterings)
+
+    def _describe_only(self, spec: ScoredJob) -> Table | None:
+        kinds = described_kinds(spec.features, self.source)
+        if not kinds:
+            return None
+        # A gap in such a column drops no row.
+        features = spec.features.model_copy(update={"missing": "keep"})
+        return Table.read(self.source, kinds, features, self.host)
+
+
+@contextmanager
+def encoded(spec: TableJob, source: Source, host: Host) -> Iterator[Steps]:
+    """Check the spec against the source and encode its features. BLAS keeps to one thread until the block ends."""
+    kinds = check(spec, source)
+    with parallel.serial_blas():
+        host.progress(READING, "reading")
+        table = Table.read(source, kinds, spec.features, host)
+        context = Context(table, _metric(spec.distance, table), spec.seed, host.memory)
+        dropped = int(np.count_nonzero(table.dropped))
+        _note_gaps(context, dropped)
+        features = FeatureUse(
+            columns=kinds, rows=len(table) - dropped, distance=context.metric.distance, scale=spec.features.scale
+        )
+        yield Steps(source, host, context, features)
+
+
+def _metric(distance: str, table: Table) -> Metric:
+    if distance == "famd":
+        return Metric(distance, Famd.fit(table))
+    if distance != "auto":
+        return Metric(distance)
+    encoder = table.encoder
+    if encoder.has_baskets or set(encoder.kinds.values()) == {"numeric"}:
+        return Metric.plain(encoder)
+    return Metric("gower")
+
+
+def _note_gaps(context: Context, dropped: int) -> None:
+    kept = context.table.rows_with_gaps
+    if dropped:
+        context.note(f"Dropped {dropped:,} rows with gaps; they have no cluster.")
+    elif kept:
+        context.note(
+            f"Kept {kept:,} rows with gaps. Centres, mixtures and Gower use the values that a row has; "
+            "other distances read a missing number as the column's centre and a missing category as none of them."
+        )
+
+
+def _requested_indices(spec: ScoredJob, shared: SharedStatistics) -> list[Request]:
+    """The index that a sweep selects by is computed whether or not it is listed."""
+    requests = applicable(shared) if spec.indices is None else list(spec.indices)
+    names = [name_of(request) for request in requests]
+    if isinstance(spec, Sweep) and spec.select_by != "auto" and spec.select_by not in names:
+        requests.append(spec.select_by)
+    return requests

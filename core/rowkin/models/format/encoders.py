@@ -1,0 +1,145 @@
+"""Encoders, and the writer and reader that let a file's records share them."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from rowkin.features.encoder import Category, Encoder, Number
+from rowkin.models.format.arrays import ArrayName, ArrayReader, ArrayWriter, NotNegative, Positive, Record, require
+
+Loaded = TypeVar("Loaded")
+EncoderPlace = int
+"""In the file's list of encoders."""
+
+
+class NumberRecord(Record):
+    name: str
+    weight: Positive
+    levels: list[str]
+    is_time: bool
+    mean: float
+    deviation: NotNegative
+    minimum: float
+    maximum: float
+    centre: float
+    scale: Positive
+    spread: Positive
+    bin_edges: list[float]
+
+    @classmethod
+    def of(cls, number: Number) -> Self:
+        return cls(
+            name=number.name,
+            weight=number.weight,
+            levels=number.levels,
+            is_time=number.is_time,
+            mean=number.mean,
+            deviation=number.deviation,
+            minimum=number.low,
+            maximum=number.high,
+            centre=number.centre,
+            scale=number.scale,
+            spread=number.spread,
+            bin_edges=number.edges,
+        )
+
+    def load(self) -> Number:
+        if self.levels:
+            require(len(self.levels) == len(self.bin_edges) + 1, "an ordinal does not have one bin for each level")
+        return Number(
+            name=self.name,
+            weight=self.weight,
+            levels=self.levels,
+            is_time=self.is_time,
+            mean=self.mean,
+            deviation=self.deviation,
+            low=self.minimum,
+            high=self.maximum,
+            centre=self.centre,
+            scale=self.scale,
+            spread=self.spread,
+            edges=self.bin_edges,
+        )
+
+
+class CategoryRecord(Record):
+    name: str
+    weight: Positive
+    levels: list[str] = Field(min_length=1)
+
+    @classmethod
+    def of(cls, category: Category) -> Self:
+        return cls(name=category.name, weight=category.weight, levels=category.levels)
+
+    def load(self, is_basket: bool) -> Category:
+        return Category(name=self.name, weight=self.weight, levels=self.levels, basket=is_basket)
+
+
+class EncoderRecord(Record):
+    numbers: list[NumberRecord]
+    categories: list[CategoryRecord]
+    baskets: list[CategoryRecord]
+    drops_gaps: bool
+    weight_column: str | None
+    weight_factor: Positive
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> Self:
+        return cls(
+            numbers=[NumberRecord.of(number) for number in encoder.numbers],
+            categories=[CategoryRecord.of(category) for category in encoder.coded],
+            baskets=[CategoryRecord.of(category) for category in encoder.categories if category.basket],
+            drops_gaps=encoder.drop_gaps,
+            weight_column=encoder.row_weights,
+            weight_factor=encoder.row_weight_factor,
+        )
+
+    def load(self) -> Encoder:
+        categories = [category.load(is_basket=False) for category in self.categories]
+        baskets = [basket.load(is_basket=True) for basket in self.baskets]
+        encoder = Encoder(
+            numbers=[number.load() for number in self.numbers],
+            categories=categories + baskets,
+            drop_gaps=self.drops_gaps,
+            row_weights=self.weight_column,
+            row_weight_factor=self.weight_factor,
+        )
+        require(encoder.names, "an encoder has no feature")
+        require(len(set(encoder.names)) == len(encoder.names), "an encoder has two features of one name")
+        return encoder
+
+
+class Writer(ArrayWriter):
+    """Gathers the arrays and the encoders that a file's records refer to."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoders: list[Encoder] = []
+
+    def encoder(self, encoder: Encoder) -> EncoderPlace:
+        for place, known in enumerate(self.encoders):
+            if known is encoder:
+                return place
+        self.encoders.append(encoder)
+        return len(self.encoders) - 1
+
+
+class Reader(ArrayReader):
+    """Gives a file's records the arrays and the encoders that they refer to."""
+
+    def __init__(self, arrays: dict[ArrayName, np.ndarray], encoders: list[EncoderRecord]) -> None:
+        super().__init__(arrays)
+        self._encoders = encoders
+        self._loaded: dict[Hashable, Any] = {}
+
+    def encoder(self, place: EncoderPlace) -> Encoder:
+        require(0 <= place < len(self._encoders), f"it has no encoder {place}")
+        return self.once(place, self._encoders[place].load)
+
+    def once(self, key: Hashable, load: Callable[[], Loaded]) -> Loaded:
+        """For what a job's predictors share, so that they also share what is derived from it."""
+        if key not in self._loaded:
+            self._loaded.setdefault(key, load())
+        return self._loaded[key]

@@ -1,0 +1,155 @@
+"""A predictor, with each kind of model and hierarchy that it can hold."""
+
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, JsonValue
+
+from rowkin.features.encoder import Encoder
+from rowkin.features.famd import Famd
+from rowkin.models.base import Viewed
+from rowkin.models.centres import Centres
+from rowkin.models.embedding import Embedding
+from rowkin.models.exemplars import Vote
+from rowkin.models.format.arrays import MOST_ROWS, ArrayName, Record, require
+from rowkin.models.format.encoders import EncoderPlace, Reader, Writer
+from rowkin.models.format.parametric import CentresRecord, MixtureRecord, RadialRecord
+from rowkin.models.format.pretopology import PretopologyRecord, QuasiHierarchyRecord
+from rowkin.models.format.rows import DistanceRecord, FamdRecord, RowsRecord
+from rowkin.models.format.views import EmbeddingRecord, PreparationRecord
+from rowkin.models.format.voting import NeighbourhoodRecord, VoteRecord
+from rowkin.models.fuzzy import FuzzyCentres
+from rowkin.models.merges import Merges
+from rowkin.models.mixture import MixtureModel
+from rowkin.models.neighbourhood import Neighbourhood
+from rowkin.models.predictor import Predictor
+from rowkin.models.preparation import Preparation
+from rowkin.models.pretopology.nested import NestedSets
+from rowkin.models.pretopology.space import PretopologyModel
+from rowkin.models.radial import RadialModel
+from rowkin.models.reference import ReferenceSample
+from rowkin.results import OUTLIER
+
+ByKind = Field(discriminator="kind")
+
+
+class ViewedRecord(Record):
+    kind: Literal["viewed"] = "viewed"
+    view: Annotated[FamdRecord | EmbeddingRecord | PreparationRecord, ByKind]
+    model: "ModelRecord"
+
+    @classmethod
+    def of(cls, viewed: Viewed, writer: Writer) -> Self:
+        return cls(view=_record_of(viewed.view, writer), model=_record_of(viewed.model, writer))
+
+    def load(self, reader: Reader, encoder: Encoder) -> Viewed:
+        view = self.view.load(reader, encoder)
+        return Viewed(view, self.model.load(reader, reader.encoder(self.view.encoder)))
+
+
+ModelRecord = Annotated[
+    CentresRecord | MixtureRecord | RadialRecord | VoteRecord | NeighbourhoodRecord | PretopologyRecord | ViewedRecord,
+    ByKind,
+]
+
+
+class DendrogramRecord(Record):
+    kind: Literal["dendrogram"] = "dendrogram"
+    dataset_rows: ArrayName
+    leaf_sizes: ArrayName
+    pairs: ArrayName
+    heights: ArrayName
+    height_measures: str
+
+    @classmethod
+    def of(cls, merges: Merges, writer: Writer) -> Self:
+        return cls(
+            dataset_rows=writer.array(merges.rows),
+            leaf_sizes=writer.array(merges.sizes),
+            pairs=writer.array(merges.pairs),
+            heights=writer.array(merges.heights),
+            height_measures=merges.height,
+        )
+
+    def load(self, reader: Reader, encoder: Encoder) -> Merges:
+        rows = reader.dataset_rows(self.dataset_rows, None)
+        sizes = reader.integers(self.leaf_sizes, rows.shape, below=MOST_ROWS)
+        pairs = reader.integers(self.pairs, (None, 2), below=len(rows))
+        require(len(pairs) < len(rows), "a dendrogram has too many merges for its leaves")
+        heights = reader.floats(self.heights, (len(pairs),))
+        return Merges(pairs, heights, rows, sizes, self.height_measures)
+
+
+class ReferenceRecord(Record):
+    rows: RowsRecord
+    dataset_rows: ArrayName
+    is_whole: bool
+    distance: DistanceRecord
+
+    @classmethod
+    def of(cls, reference: ReferenceSample, writer: Writer) -> Self:
+        return cls(
+            rows=RowsRecord.of(reference.features, writer),
+            dataset_rows=writer.array(reference.rows),
+            is_whole=reference.is_whole,
+            distance=DistanceRecord.of(reference.metric, writer),
+        )
+
+    def load(self, reader: Reader, encoder: Encoder) -> ReferenceSample:
+        features = self.rows.load(reader, encoder)
+        dataset_rows = reader.dataset_rows(self.dataset_rows, len(features))
+        return ReferenceSample(features, dataset_rows, self.is_whole, self.distance.load(reader, encoder))
+
+
+class PredictorRecord(Record):
+    encoder: EncoderPlace
+    model: ModelRecord
+    numbering: ArrayName
+    hierarchy: Annotated[DendrogramRecord | QuasiHierarchyRecord, ByKind] | None
+    reference: ReferenceRecord
+    reference_labels: ArrayName
+    recipe: dict[str, JsonValue]
+
+    @classmethod
+    def of(cls, predictor: Predictor, writer: Writer) -> Self:
+        return cls(
+            encoder=writer.encoder(predictor.encoder),
+            model=_record_of(predictor.model, writer),
+            numbering=writer.array(predictor.numbering),
+            hierarchy=_record_of(predictor.hierarchy, writer) if predictor.hierarchy else None,
+            reference=ReferenceRecord.of(predictor.reference, writer),
+            reference_labels=writer.array(predictor.reference_labels),
+            recipe=predictor.recipe,
+        )
+
+    def load(self, reader: Reader) -> Predictor:
+        encoder = reader.encoder(self.encoder)
+        model = self.model.load(reader, encoder)
+        hierarchy = self.hierarchy.load(reader, encoder) if self.hierarchy else None
+        reference = self.reference.load(reader, encoder)
+        numbering = reader.labels(self.numbering, None)
+        labels = reader.labels(self.reference_labels, len(reference.features))
+        require(np.isin(labels, [OUTLIER, *numbering]).all(), "a reference row is in a cluster that is not there")
+        return Predictor(encoder, model, numbering, hierarchy, reference, labels, self.recipe)
+
+
+RECORDS: dict[type, Any] = {
+    Centres: CentresRecord,
+    FuzzyCentres: CentresRecord,
+    MixtureModel: MixtureRecord,
+    RadialModel: RadialRecord,
+    Vote: VoteRecord,
+    Neighbourhood: NeighbourhoodRecord,
+    PretopologyModel: PretopologyRecord,
+    Viewed: ViewedRecord,
+    Famd: FamdRecord,
+    Embedding: EmbeddingRecord,
+    Preparation: PreparationRecord,
+    Merges: DendrogramRecord,
+    NestedSets: QuasiHierarchyRecord,
+}
+"""The record of each class of model, view and hierarchy. A subclass needs its own entry, lest it lose what it adds."""
+
+
+def _record_of(part: object, writer: Writer) -> Any:
+    return RECORDS[type(part)].of(part, writer)

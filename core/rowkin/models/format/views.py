@@ -1,0 +1,77 @@
+"""The views that a model can be fitted in, but for FAMD, which distances use too."""
+
+from typing import Literal, Self
+
+from rowkin.features.encoder import Encoder
+from rowkin.models.embedding import Embedding
+from rowkin.models.format.arrays import LEAST_POSITIVE, ArrayName, NotNegative, Record, require
+from rowkin.models.format.encoders import EncoderPlace, Reader, Writer
+from rowkin.models.format.parametric import CentresRecord
+from rowkin.models.format.rows import ExemplarsRecord, RowsRecord, coordinates_encoder
+from rowkin.models.preparation import Preparation
+
+
+class EmbeddingRecord(Record):
+    kind: Literal["embedding"] = "embedding"
+    encoder: EncoderPlace
+    exemplars: ExemplarsRecord
+    coordinates: RowsRecord
+
+    @classmethod
+    def of(cls, embedding: Embedding, writer: Writer) -> Self:
+        return cls(
+            encoder=writer.encoder(embedding.embedded.encoder),
+            exemplars=ExemplarsRecord.of(embedding.exemplars, writer),
+            coordinates=RowsRecord.of(embedding.embedded, writer),
+        )
+
+    def load(self, reader: Reader, encoder: Encoder) -> Embedding:
+        exemplars = self.exemplars.load(reader, encoder)
+        coordinates = self.coordinates.load(reader, coordinates_encoder(reader, self.encoder))
+        require(len(coordinates) == len(exemplars.features), "an embedding's coordinates are not its rows'")
+        return Embedding(exemplars, coordinates)
+
+
+class PreparationRecord(Record):
+    kind: Literal["preparation"] = "preparation"
+    encoder: EncoderPlace
+    as_categories: list[str]
+    asinh_origins: ArrayName
+    asinh_units: ArrayName
+    merged_levels: dict[str, ArrayName]
+    outlier_centres: CentresRecord | None
+    outlier_distance: NotNegative
+
+    @classmethod
+    def of(cls, view: Preparation, writer: Writer) -> Self:
+        return cls(
+            encoder=writer.encoder(view.encoder),
+            as_categories=view.as_categories,
+            asinh_origins=writer.array(view.origins),
+            asinh_units=writer.array(view.units),
+            merged_levels={name: writer.array(codes) for name, codes in view.merged_levels.items()},
+            outlier_centres=CentresRecord.of(view.rough, writer) if view.rough else None,
+            outlier_distance=view.outlier_distance,
+        )
+
+    def load(self, reader: Reader, encoder: Encoder) -> Preparation:
+        output = reader.encoder(self.encoder)
+        chosen = encoder.select(output.names).binning(self.as_categories)
+        require(_layout(chosen) == _layout(output), "a view's features are not among the model's")
+        merged_levels = {}
+        for before, after in zip(chosen.categories, output.categories, strict=True):
+            if before.name in self.merged_levels and not before.basket:
+                name = self.merged_levels[before.name]
+                merged_levels[before.name] = reader.integers(name, (len(before.levels),), below=len(after.levels))
+            else:
+                require(len(before.levels) == len(after.levels), "a view's levels are not the model's")
+        shape = (len(output.numbers),)
+        origins = reader.floats(self.asinh_origins, shape)
+        units = reader.floats(self.asinh_units, shape, least=LEAST_POSITIVE, gaps=True)
+        centres = self.outlier_centres.load(reader, output) if self.outlier_centres else None
+        return Preparation(output, self.as_categories, origins, units, merged_levels, centres, self.outlier_distance)
+
+
+def _layout(encoder: Encoder) -> tuple[list[str], int, int]:
+    """The features in order, and how many of them are numbers and coded categories."""
+    return encoder.names, len(encoder.numbers), len(encoder.coded)

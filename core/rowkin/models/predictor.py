@@ -1,0 +1,148 @@
+"""What is stored of a clustering: all that it takes to place new rows, and to explain the old ones."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from rowkin.errors import InvalidInput
+from rowkin.features.batch import Features
+from rowkin.features.cells import UNSEEN, as_codes, has_unseen_items
+from rowkin.features.encoder import Encoder
+from rowkin.features.source import Source
+from rowkin.kernels import parallel
+from rowkin.kernels.arrays import Floats, Ints, Mask
+from rowkin.kernels.caches import cached_property
+from rowkin.models.base import Model
+from rowkin.models.centres import Centres
+from rowkin.models.costs import costs_of
+from rowkin.models.merges import Merges
+from rowkin.models.numbering import renumbered
+from rowkin.models.pretopology.nested import NestedSets
+from rowkin.models.reference import ReferenceSample
+from rowkin.results import DROPPED, OUTLIER, Assignment, RowExplanation
+from rowkin.statistics.tallies import tally_rows
+
+NOVEL = 1.25
+"""A row is novel at this many times the radius of its nearest cluster."""
+LEAST_RADIUS_QUANTILE = 0.95
+"""No cluster's radius is less than this quantile of all rows' distances, since a small one has few rows to go by."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """For one batch. Each array is (rows,)."""
+
+    features: Features
+    labels: Ints
+    """Each a cluster's number, `OUTLIER` or `DROPPED`."""
+    distances: Floats | None
+    probabilities: Floats | None
+    is_novel: Mask
+    unseen: dict[str, Mask]
+    """The columns in which some row has a value that the fit never saw."""
+
+    def assignments(self) -> list[Assignment]:
+        count = len(self.labels)
+        labels = self.labels.tolist()
+        distances = [None] * count if self.distances is None else self.distances.tolist()
+        probabilities = [None] * count if self.probabilities is None else self.probabilities.tolist()
+        is_novel = self.is_novel.tolist()
+        return [
+            Assignment(
+                cluster=None if labels[row] == DROPPED else labels[row],
+                distance=distances[row],
+                probability=probabilities[row],
+                novel=is_novel[row],
+                unseen=[name for name, rows in self.unseen.items() if rows[row]],
+            )
+            for row in range(count)
+        ]
+
+
+class _Extent(NamedTuple):
+    """Where the reference rows lie."""
+
+    centroids: Centres
+    squared_radii: Floats
+    """(clusters,): past which a row is novel."""
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    encoder: Encoder
+    model: Model
+    numbering: Ints
+    """(the model's clusters,): see `rowkin.models.numbering`."""
+    hierarchy: Merges | NestedSets | None
+    reference: ReferenceSample
+    reference_labels: Ints
+    """(reference rows,), in the clustering's numbers."""
+    recipe: dict[str, Any]
+    """The spec of an algorithm that would fit it again."""
+
+    def predict(self, batch: pa.RecordBatch) -> Prediction:
+        """Place the rows. Columns are matched by name, and any that are not features are ignored."""
+        features = self._encode(batch)
+        placement = self.model.place(features)
+        labels = renumbered(placement.labels, self.numbering)
+        is_novel = (labels == OUTLIER) | self._is_remote(features)
+        labels[features.dropped] = DROPPED
+        probabilities = None if placement.memberships is None else placement.memberships.max(axis=0)
+        unseen = {name: rows for name, rows in self._unseen(batch, features) if rows.any()}
+        return Prediction(features, labels, placement.distances, probabilities, is_novel, unseen)
+
+    def labels_of(self, source: Source) -> Ints:
+        """(rows,): a label for every row of the source."""
+        predictions = parallel.stream(self.predict, self.batches_of(source))
+        return np.concatenate([prediction.labels for prediction in predictions])
+
+    def batches_of(self, source: Source) -> Iterable[pa.RecordBatch]:
+        """The source's rows, in the features' columns. Raises `InvalidInput` if it lacks one."""
+        return source.batches([source.column(name).name for name in self.encoder.names])
+
+    def assign(self, batch: pa.RecordBatch) -> list[Assignment]:
+        """`predict`, as the API's record for each row."""
+        return self.predict(batch).assignments()
+
+    def explain_row(self, row: pa.RecordBatch) -> RowExplanation:
+        """The assignment of a batch of one row, with the model's reasons if it follows a rule."""
+        prediction = self.predict(row)
+        assignment = prediction.assignments()[0]
+        return RowExplanation(**dict(assignment), rule=self.model.trace(prediction.features))
+
+    def _encode(self, batch: pa.RecordBatch) -> Features:
+        present = set(batch.schema.names)
+        for name in self.encoder.names:
+            if name not in present:
+                raise InvalidInput(f"The rows lack the column {name!r}. Give it, with null where it is unknown.")
+        return Features.encode(self.encoder, batch.select(self.encoder.names))
+
+    def _unseen(self, batch: pa.RecordBatch, features: Features) -> Iterator[tuple[str, Mask]]:
+        for number in self.encoder.numbers:
+            if number.levels:
+                yield number.name, as_codes(batch[number.name], number.level_array) == UNSEEN
+        has_unseen_codes = (features.codes == UNSEEN).any()
+        for column, category in enumerate(self.encoder.categories):
+            if category.basket:
+                yield category.name, has_unseen_items(batch[category.name], category.level_array)
+            elif has_unseen_codes:
+                yield category.name, features.codes[:, column] == UNSEEN
+
+    def _is_remote(self, features: Features) -> Mask:
+        nearest, squares = self._extent.centroids.cheapest(features)
+        return squares > self._extent.squared_radii[nearest]
+
+    @cached_property
+    def _extent(self) -> _Extent:
+        features = self.reference.features
+        labels = self.reference_labels
+        k = max(1, int(labels.max()) + 1)
+        centroids = Centres(*costs_of(tally_rows(features, labels, k), self.encoder))
+        nearest, squares = centroids.cheapest(features.take(np.flatnonzero(labels >= 0)))
+        least = np.quantile(squares, LEAST_RADIUS_QUANTILE) if len(squares) else np.inf
+        farthest = np.full(k, least)
+        np.maximum.at(farthest, nearest, squares)
+        return _Extent(centroids, farthest * NOVEL**2 + 1e-9)

@@ -1,0 +1,1 @@
+"""From an algorithm, or a column of labels, to a label for every row of the table."""
