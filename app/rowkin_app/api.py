@@ -17,7 +17,8 @@ from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry, Histogram
 
 from rowkin_app import errors
-from rowkin_app.gate import Gate, is_loopback
+from rowkin_app.access import is_loopback
+from rowkin_app.gate import Gate
 from rowkin_app.models import ModelCache
 from rowkin_app.routes import catalogue, clusterings, datasets, jobs, operations, web
 from rowkin_app.service import Service
@@ -28,6 +29,10 @@ from rowkin_store.reading.isolated import Readers
 from rowkin_store.store import Store
 from rowkin_workers.embedded import EmbeddedRunner
 from rowkin_workers.reaper import start_housekeeping
+
+SHUTDOWN_SECONDS = 10
+"""How long a shutdown waits for open requests, and for each housekeeping thread."""
+KEEP_ALIVE_SECONDS = 75
 
 
 def routes(**options: Any) -> FastAPI:
@@ -51,25 +56,32 @@ def routes(**options: Any) -> FastAPI:
 
 
 def _with_problems(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    (document := generate())["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+    """The routes refer to the schema of a problem only by name, so FastAPI does not know to include it."""
+    document = generate()
+    document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
     return document
 
 
 def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, warm: bool) -> FastAPI:
-    """With no `runner`, jobs go to the broker."""
+    """The whole service. With no `runner`, jobs go to the broker.
+
+    `is_public` says that it listens beyond loopback, and `warm` starts a file reader before the first upload.
+    """
     if store.database.is_sqlite:
         schema.migrate(store.database)
     if runner:
-        stopping, dispatcher = runner.stopping, runner.dispatcher
+        stopping = runner.stopping
+        dispatcher = runner.dispatcher
     else:
         from rowkin_workers.broker import celery_app, celery_dispatcher
 
-        stopping, dispatcher = threading.Event(), celery_dispatcher(store, celery_app(store.settings))
+        stopping = threading.Event()
+        dispatcher = celery_dispatcher(store, celery_app(store.settings))
     readers = Readers()
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        chores = start_housekeeping(store, dispatcher, stopping)
+        housekeepers = start_housekeeping(store, dispatcher, stopping)
         if runner:
             runner.start()
         if warm:
@@ -78,15 +90,22 @@ def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, war
         stopping.set()
         if runner:
             await asyncio.to_thread(runner.join)
-        for chore in chores:
-            await asyncio.to_thread(chore.join, 10)
+        for thread in housekeepers:
+            await asyncio.to_thread(thread.join, SHUTDOWN_SECONDS)
         readers.close()
         store.database.engine.dispose()
 
-    app, metrics = routes(lifespan=lifespan), CollectorRegistry()
+    metrics = CollectorRegistry()
     durations = Histogram("rowkin_request_seconds", "Time to answer.", ["route", "status"], registry=metrics)
+    app = routes(lifespan=lifespan)
     app.state.service = Service(
-        store, dispatcher, Watcher(store.database, stopping), ModelCache(store.blobs), readers, metrics, stopping
+        store=store,
+        dispatcher=dispatcher,
+        watcher=Watcher(store.database, stopping),
+        models=ModelCache(store.blobs),
+        readers=readers,
+        metrics=metrics,
+        stopping=stopping,
     )
     app.add_middleware(Gate, store=store, is_public=is_public, durations=durations)
     return app
@@ -94,13 +113,22 @@ def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, war
 
 class Server(uvicorn.Server):
     def __init__(self, store: Store, runner: EmbeddedRunner | None, host: str, port: int, warm: bool = True) -> None:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        """Bind the socket at once, so that `url` is known and can be called before serving. Port 0 picks a free one."""
+        is_ipv6 = ":" in host
+        family = socket.AF_INET6 if is_ipv6 else socket.AF_INET
         self.socket = socket.create_server((host, port), family=family, backlog=2048)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.socket.getsockname()[1]}"
-        self._app = create_app(store, runner, not is_loopback(host), warm)
-        timeouts: dict[str, Any] = {"timeout_graceful_shutdown": 10, "timeout_keep_alive": 75}
-        super().__init__(uvicorn.Config(self._app, log_config=None, access_log=False, **timeouts))
+        bound_port = self.socket.getsockname()[1]
+        self.url = f"http://[{host}]:{bound_port}" if is_ipv6 else f"http://{host}:{bound_port}"
+        self._app = create_app(store, runner, is_public=not is_loopback(host), warm=warm)
+        config = uvicorn.Config(
+            self._app,
+            log_config=None,
+            access_log=False,
+            timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+            timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        )
+        super().__init__(config)
         gc.freeze()  # A collection that walks all the loaded libraries would stall a request.
 
     def serve_forever(self) -> None:

@@ -48,18 +48,37 @@ def run(
     """Upload a table, sweep k and print the answer."""
     from rowkin_app.one_shot import run_sweep
 
+    sweep = _sweep_fields(spec, k, algorithm, exclude, truth)
+    run_sweep(file, _upload_options(read or []), sweep, url, key, out)
+
+
+def _sweep_fields(
+    spec: str, k: str | None, algorithms: list[str] | None, exclude: list[str] | None, truth: str | None
+) -> dict[str, Any]:
+    """The fields of `--spec`, overridden by the other options."""
     try:
         fields: dict[str, Any] = dict(json.loads(spec))
-        ends = [int(end) for end in k.split("-")] if k else []
+        if k:
+            bounds = [int(bound) for bound in k.split("-")]
+            fields["k"] = {"min": bounds[0], "max": bounds[-1]}
     except (ValueError, TypeError):
         raise InvalidInput("--k takes 3 or 2-8, and --spec a JSON object such as '{\"seed\": 1}'.") from None
-    fields |= {"k": {"min": ends[0], "max": ends[-1]}} if ends else {}
-    fields |= {"algorithms": [{"name": name} for name in algorithm]} if algorithm else {}
-    fields |= {"features": fields.get("features", {}) | {"exclude": exclude}} if exclude else {}
+    if algorithms:
+        fields["algorithms"] = [{"name": name} for name in algorithms]
+    if exclude:
+        fields["features"] = fields.get("features", {}) | {"exclude": exclude}
+    if truth:
+        fields["truth"] = truth
+    return fields
+
+
+def _upload_options(entries: list[str]) -> dict[str, list[str]]:
+    """Query parameters from entries of the form NAME=VALUE. A name may come more than once."""
     options: dict[str, list[str]] = {}
-    for name, _, value in (entry.partition("=") for entry in read or []):
+    for entry in entries:
+        name, _, value = entry.partition("=")
         options.setdefault(name, []).append(value)
-    run_sweep(file, options, fields | ({"truth": truth} if truth else {}), url, key, out)
+    return options
 
 
 @cli.command()
@@ -68,9 +87,10 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
     from rowkin_app.api import Server
     from rowkin_workers.embedded import EmbeddedRunner
 
-    store = _store()
+    store = _open_store()
     try:
-        server = Server(store, None if store.settings.broker_url else EmbeddedRunner(store, warm=True), host, port)
+        runner = None if store.settings.broker_url else EmbeddedRunner(store, warm=True)
+        server = Server(store, runner, host, port)
     except (OSError, OverflowError) as error:
         raise InvalidInput(f"Cannot serve on {host}:{port}: {error}") from None
     if sys.stderr.isatty():
@@ -85,7 +105,7 @@ def worker(
     """Run jobs from the broker."""
     from rowkin_workers.worker import run_worker
 
-    settings = _store().settings
+    settings = _open_store().settings
     if not settings.broker_url:
         raise InvalidInput("A worker needs ROWKIN_BROKER_URL. Without a broker, `rowkin serve` runs the jobs itself.")
     run_worker(settings, express)
@@ -96,7 +116,7 @@ def migrate() -> None:
     """Bring the database to the current schema."""
     from rowkin_store import schema
 
-    schema.migrate(_store().database)
+    schema.migrate(_open_store().database)
 
 
 @cli.command("compile")
@@ -104,7 +124,8 @@ def compile_kernels() -> None:
     """Compile the numeric kernels now, so that no job waits for them."""
     from rowkin.warmup import LATE_IN_A_SWEEP, compile_alongside, warm_up
 
-    with compile_alongside([*LATE_IN_A_SWEEP, "large tables", "pretopomd"]) or nullcontext():
+    helper = compile_alongside([*LATE_IN_A_SWEEP, "large tables", "pretopomd"])
+    with helper or nullcontext():
         for exercise in warm_up():
             typer.echo(f"Compiled: {exercise}", err=True)
 
@@ -122,12 +143,13 @@ def create_key(workspace: Annotated[str, Option(help="Data made with no key is i
 @keys.command("list")
 def list_keys() -> None:
     """Print each key's id, workspace, date and state."""
-    from rowkin_store.keys import listed
+    from rowkin_store.keys import list_all
 
     with _transaction() as connection:
-        for key in listed(connection):
-            made = datetime.fromtimestamp(key.created_at, UTC).date()
-            typer.echo(f"{key.id}\t{key.workspace}\t{made}\t{'revoked' if key.revoked_at else 'active'}")
+        for key in list_all(connection):
+            created_on = datetime.fromtimestamp(key.created_at, UTC).date()
+            state = "revoked" if key.revoked_at else "active"
+            typer.echo(f"{key.id}\t{key.workspace}\t{created_on}\t{state}")
 
 
 @keys.command("revoke")
@@ -139,7 +161,8 @@ def revoke_key(key: Annotated[str, Argument(help="The key, or its id.")]) -> Non
         revoke(connection, key)
 
 
-def _store() -> "Store":
+def _open_store() -> "Store":
+    """Read the settings from the environment, and set up logging too."""
     from pydantic import ValidationError
 
     from rowkin_store import logs
@@ -149,9 +172,8 @@ def _store() -> "Store":
     try:
         settings = Settings()
     except ValidationError as invalid:
-        raise InvalidInput(
-            " ".join(f"ROWKIN_{str(e['loc'][0]).upper()}: {e['msg']}." for e in invalid.errors())
-        ) from None
+        sentences = [f"ROWKIN_{str(error['loc'][0]).upper()}: {error['msg']}." for error in invalid.errors()]
+        raise InvalidInput(" ".join(sentences)) from None
     logs.configure(settings.log_level)
     return Store.open(settings)
 
@@ -160,7 +182,7 @@ def _store() -> "Store":
 def _transaction() -> "Iterator[Connection]":
     from rowkin_store import schema
 
-    database = _store().database
+    database = _open_store().database
     if database.is_sqlite:
         schema.migrate(database)
     elif not schema.is_current(database):

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 Json = dict[str, Any]
 FINAL = ("succeeded", "failed", "cancelled")
 RECONNECT_SECONDS = 60
+"""How long a client that is waiting for a job keeps trying a service that does not answer."""
+ASSIGN_ROWS = 1000
+"""The most rows that the service places in one request."""
 
 
 class RowkinError(Exception):
@@ -50,14 +53,20 @@ class JobFailed(RowkinError):
 
 
 class Client:
+    """A connection to a service. Close it, or use it in a `with` block.
+
+    Where a method takes a dataset, a job or a clustering, give its id or the dictionary that the service sent.
+    """
+
     def __init__(self, url: str = "http://127.0.0.1:8000", key: str | None = None) -> None:
         """The key defaults to the environment's `ROWKIN_KEY`."""
         key = key or os.environ.get("ROWKIN_KEY")
+        is_local = httpx.URL(url).host in ("127.0.0.1", "localhost", "::1")
         self._http = httpx.Client(
             base_url=url,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(3600, connect=10),
-            trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
+            trust_env=not is_local,  # A proxy from the environment could not reach this machine's service.
         )
 
     def __enter__(self) -> Self:
@@ -72,20 +81,23 @@ class Client:
     def upload(self, table: Any, **options: Any) -> Json:
         """Upload a file by its path, or a pandas, Polars or Arrow table. Options are the route's query parameters."""
         if isinstance(table, str | os.PathLike):
-            with Path(table).open("rb") as file:
-                return self.call(
-                    "POST", "/v1/datasets", content=file, params={"name": Path(table).stem} | options
-                ).json()
+            path = Path(table)
+            with path.open("rb") as file:
+                return self.call("POST", "/v1/datasets", content=file, params={"name": path.stem} | options).json()
         import pyarrow.parquet as pq
 
         from rowkin.features.source import as_table
 
-        pq.write_table(as_table(table), buffer := io.BytesIO())
+        buffer = io.BytesIO()
+        pq.write_table(as_table(table), buffer)
         return self.call("POST", "/v1/datasets", content=buffer.getvalue(), params=options).json()
 
     def submit(self, dataset: Json | str | None, kind: str = "sweep", **spec: Any) -> Json:
-        """Returns the queued job at once."""
-        body = {"kind": kind, **({"dataset_id": _id(dataset)} if dataset else {}), **spec}
+        """Queue a job with the fields in `spec`, and return it at once. Some kinds take None for the dataset."""
+        body = {"kind": kind}
+        if dataset:
+            body["dataset_id"] = _id(dataset)
+        body |= spec
         return self.call("POST", "/v1/jobs", json=body, headers={"Idempotency-Key": str(uuid.uuid4())}).json()
 
     def run(self, dataset: Json | str | None, kind: str = "sweep", progress: bool = False, **spec: Any) -> Json:
@@ -99,27 +111,27 @@ class Client:
 
             show_progress(self.events(job))
         read = partial(self.call, "GET", f"/v1/jobs/{_id(job)}", headers={"Prefer": "wait=60"})
-        while (latest := _patiently(read).json())["status"] not in FINAL:
-            pass
+        latest = _with_retries(read).json()
+        while latest["status"] not in FINAL:
+            latest = _with_retries(read).json()
         if latest["status"] != "succeeded":
-            raise JobFailed(latest["error"]["detail"] if latest["error"] else "The job was cancelled.", latest["error"])
+            problem = latest["error"]
+            raise JobFailed(problem["detail"] if problem else "The job was cancelled.", problem)
         return latest
 
     def events(self, job: Json | str) -> Iterator[tuple[str, Json]]:
         """Each event's name and data until the job ends. A broken stream is resumed where it stopped."""
-        path, seen = f"/v1/jobs/{_id(job)}/events", {"id": "0"}
+        path = f"/v1/jobs/{_id(job)}/events"
+        last_id = "0"
         while True:
-            reply = _patiently(partial(self.call, "GET", path, stream=True, headers={"Last-Event-ID": seen["id"]}))
+            reply = _with_retries(partial(self.call, "GET", path, stream=True, headers={"Last-Event-ID": last_id}))
             try:
-                fields: dict[str, str] = {}
-                for line in reply.iter_lines():
-                    name, _, value = line.partition(":")
-                    fields[name] = value.removeprefix(" ")
-                    if not line and "data" in fields:
-                        seen, fields, data = fields, {}, json.loads(fields["data"])
-                        yield seen["event"], data
-                        if seen["event"] == "status" and data["status"] in FINAL:
-                            return
+                for event in _server_sent_events(reply.iter_lines()):
+                    last_id = event["id"]
+                    data = json.loads(event["data"])
+                    yield event["event"], data
+                    if event["event"] == "status" and data["status"] in FINAL:
+                        return
             except httpx.TransportError:
                 pass
             finally:
@@ -127,34 +139,35 @@ class Client:
             time.sleep(0.2)
 
     def cancel(self, job: Json | str) -> Json:
+        """Stop the job unless it has ended, and return it."""
         return self.call("POST", f"/v1/jobs/{_id(job)}/cancel").json()
 
     def clustering(self, clustering: Json | str) -> Json:
-        """Give its id, a candidate, or a job with a recommendation or a single candidate."""
+        """Return a clustering. Give its id, a candidate, or a job with a recommendation or a single candidate."""
         return self.call("GET", _path(clustering)).json()
 
     def rename(self, clustering: Json | str, cluster: int, name: str) -> Json:
+        """Name the cluster of this number, and return the clustering."""
         return self.call("PATCH", f"{_path(clustering)}/clusters/{cluster}", json={"name": name}).json()
 
     def labels(self, clustering: Json | str, columns: Iterable[str] = (), names: bool = False) -> "pa.Table":
+        """Each dataset row's cluster, with the dataset's `columns` and, if `names` is set, the cluster's name."""
         import pyarrow.parquet as pq
 
         options = {"format": "parquet", "columns": list(columns), "names": names}
-        return pq.read_table(io.BytesIO(self.call("GET", f"{_path(clustering)}/labels", params=options).content))
+        reply = self.call("GET", f"{_path(clustering)}/labels", params=options)
+        return pq.read_table(io.BytesIO(reply.content))
 
     def assign(self, clustering: Json | str, rows: Any) -> list[Json]:
         """Place a list of dictionaries or a table. For very many rows, upload them and run an `assign` job."""
-        if not isinstance(rows, list):
-            from rowkin.features.source import as_table
-
-            rows = as_table(rows).to_pylist()
-        path, headers = f"{_path(clustering)}/assign", {"Content-Type": "application/json"}
-        bodies = (json.dumps({"rows": rows[start : start + 1000]}, default=str) for start in range(0, len(rows), 1000))
-        return [
-            one
-            for body in bodies
-            for one in self.call("POST", path, content=body, headers=headers).json()["assignments"]
-        ]
+        records = _as_records(rows)
+        path = f"{_path(clustering)}/assign"
+        assignments = []
+        for start in range(0, len(records), ASSIGN_ROWS):
+            body = json.dumps({"rows": records[start : start + ASSIGN_ROWS]}, default=str)
+            reply = self.call("POST", path, content=body, headers={"Content-Type": "application/json"})
+            assignments += reply.json()["assignments"]
+        return assignments
 
     def download(self, path: str, target: str | os.PathLike[str], **params: Any) -> None:
         """Stream a route, such as a job's report, into a file."""
@@ -166,21 +179,50 @@ class Client:
             reply.close()
 
     def call(self, method: str, path: str, stream: bool = False, **options: Any) -> httpx.Response:
-        """Any route. Raises a `RowkinError` unless it succeeds."""
+        """Call any route, with httpx's request options. Raises a `RowkinError` unless it succeeds."""
         try:
             reply = self._http.send(self._http.build_request(method, path, **options), stream=stream)
         except httpx.TransportError as error:
             raise Unavailable(f"{self._http.base_url} does not answer ({error}). Is `rowkin serve` running?") from error
-        if reply.is_success:
-            return reply
-        reply.read()
-        problem = reply.json() if "problem+json" in reply.headers.get("content-type", "") else {}
-        kinds = {401: Unauthorized, 403: Unauthorized, 404: NotFound, 429: Unavailable}
-        kind = kinds.get(reply.status_code, Refused if reply.is_client_error else Unavailable)
-        raise kind(problem.get("detail", f"The server answered {reply.status_code}."), problem)
+        if not reply.is_success:
+            raise _error_from(reply)
+        return reply
 
 
-def _patiently(call: Callable[[], httpx.Response]) -> httpx.Response:
+def _error_from(reply: httpx.Response) -> RowkinError:
+    reply.read()
+    problem = reply.json() if "problem+json" in reply.headers.get("content-type", "") else {}
+    detail = problem.get("detail", f"The server answered {reply.status_code}.")
+    if reply.status_code in (401, 403):
+        return Unauthorized(detail, problem)
+    if reply.status_code == 404:
+        return NotFound(detail, problem)
+    if reply.is_client_error and reply.status_code != 429:
+        return Refused(detail, problem)
+    return Unavailable(detail, problem)
+
+
+def _server_sent_events(lines: Iterable[str]) -> Iterator[dict[str, str]]:
+    """Yield each event's fields, such as `id`, `event` and `data`. A blank line ends an event."""
+    fields: dict[str, str] = {}
+    for line in lines:
+        if line:
+            name, _, value = line.partition(":")
+            fields[name] = value.removeprefix(" ")
+        elif "data" in fields:
+            yield fields
+            fields = {}
+
+
+def _as_records(rows: Any) -> list[Json]:
+    if isinstance(rows, list):
+        return rows
+    from rowkin.features.source import as_table
+
+    return as_table(rows).to_pylist()
+
+
+def _with_retries(call: Callable[[], httpx.Response]) -> httpx.Response:
     """A job outlives a restart of the API, so its client does too."""
     deadline = time.monotonic() + RECONNECT_SECONDS
     while True:
@@ -192,8 +234,9 @@ def _patiently(call: Callable[[], httpx.Response]) -> httpx.Response:
             time.sleep(0.5)
 
 
-def _id(thing: Json | str) -> str:
-    return quote(thing if isinstance(thing, str) else thing["id"], safe="")
+def _id(resource: Json | str) -> str:
+    """The id, made safe for a URL's path."""
+    return quote(resource if isinstance(resource, str) else resource["id"], safe="")
 
 
 def chosen(job: Json) -> Json | None:
@@ -204,8 +247,11 @@ def chosen(job: Json) -> Json | None:
 
 
 def _path(clustering: Json | str) -> str:
+    """The route of a clustering, given in any of the ways that `Client.clustering` takes."""
     if isinstance(clustering, str):
         return f"/v1/clusterings/{_id(clustering)}"
-    if (found := chosen(clustering) if "result" in clustering else clustering) is None:
+    is_job = "result" in clustering
+    candidate = chosen(clustering) if is_job else clustering
+    if candidate is None:
         raise NotFound("The job recommends no clustering. Pick one of its `candidates`.")
-    return _path(found["clustering_id"])
+    return _path(candidate["clustering_id"])

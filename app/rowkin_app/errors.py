@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
+_MAX_SENTENCES = 5
 _PROBLEM = {"content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     422: {"description": "The request cannot be carried out as it is.", **_PROBLEM},
@@ -27,31 +28,35 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 
 
-class NothingMore(Exception):
+class NoMoreEvents(Exception):
     """Answers 204, which is how an `EventSource` learns not to connect again."""
 
 
 def respond(error: Exception) -> Response:
-    problem, headers = _problem(error), getattr(error, "headers", None)
+    """The response to any error. One that was not foreseen is logged."""
+    problem = _problem(error)
+    headers = getattr(error, "headers", None) or _HEADERS.get(problem.status)
     if problem.status >= 500 and not isinstance(error, Refusal):
         log.error("The request failed.", exc_info=error)
-    return Response(problem.model_dump_json(), problem.status, headers or _HEADERS.get(problem.status), MEDIA_TYPE)
+    return Response(problem.model_dump_json(), problem.status, headers, MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:
+    """Have the app answer the errors that routes raise on purpose. The gate answers any other."""
+
     async def handle(_: Request, error: Exception) -> Response:
         return respond(error)
 
     for kind in (Refusal, InvalidInput, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, handle)
-    app.add_exception_handler(NothingMore, lambda *_: Response(status_code=204))
+    app.add_exception_handler(NoMoreEvents, lambda *_: Response(status_code=204))
 
 
 def _problem(error: Exception) -> Problem:
     if isinstance(error, RequestValidationError):
-        return Fault.INVALID_INPUT.problem(" ".join(map(_sentence, error.errors()[:5])))
+        return Fault.INVALID_INPUT.problem(" ".join(map(_sentence, error.errors()[:_MAX_SENTENCES])))
     if isinstance(error, HTTPException):
-        if isinstance(error.__cause__, Refusal):
+        if isinstance(error.__cause__, Refusal):  # FastAPI wraps whatever is raised while it reads a body.
             return error.__cause__.problem
         fault = {404: Fault.NOT_FOUND, 405: Fault.METHOD_NOT_ALLOWED}.get(error.status_code, Fault.BAD_REQUEST)
         return fault.problem(f"{error.detail.rstrip('.')}. /docs describes every route.")
@@ -63,6 +68,7 @@ def _problem(error: Exception) -> Problem:
 
 
 def _sentence(error: dict[str, Any]) -> str:
+    """One of pydantic's errors in words. Whatever comes from the request is cut short."""
     path = [str(part)[:60] for part in error["loc"]]
     if error["type"] == "json_invalid":
         return f"The body is not JSON: {error['ctx']['error']} at character {path[-1]}."
@@ -71,12 +77,21 @@ def _sentence(error: dict[str, Any]) -> str:
     if path == ["body"] and error["type"] != "value_error":
         return "The body must be a JSON object, sent with `Content-Type: application/json`."
     if error["type"] == "extra_forbidden":
-        known = {"name", *ReadOptions.model_fields} if path[0] == "query" else _fields_of(Spec)
-        return str(unknown("option" if path[0] == "query" else "field", path[-1], sorted(known - {path[-1]})))
-    place = ".".join(path[1:])
+        return _unknown_name(path[-1], is_in_query=path[0] == "query")
     message = error["msg"].removeprefix("Value error, ")[:500].rstrip(".")
-    return f"{f'`{place}`: ' if place else ''}{message}{'' if message.endswith('?') else '.'}"
+    if not message.endswith("?"):
+        message += "."
+    field = ".".join(path[1:])
+    return f"`{field}`: {message}" if field else message
+
+
+def _unknown_name(name: str, is_in_query: bool) -> str:
+    """The name may be right in another kind of request, so it is never suggested for itself."""
+    if is_in_query:
+        return str(unknown("option", name, sorted({"name", *ReadOptions.model_fields} - {name})))
+    return str(unknown("field", name, sorted(_fields_of(Spec) - {name})))
 
 
 def _fields_of(model: type[BaseModel]) -> set[str]:
+    """The fields of the model and of all its descendants."""
     return set(model.model_fields).union(*map(_fields_of, model.__subclasses__()))

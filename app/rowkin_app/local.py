@@ -15,18 +15,20 @@ from rowkin_workers.embedded import EmbeddedRunner
 
 @contextlib.contextmanager
 def local_client() -> Iterator[Client]:
-    """Its data lasts as long as the block, and its key keeps out the machine's other users."""
+    """A client of a new service whose data lasts as long as the block. A key keeps out the machine's other users."""
     with tempfile.TemporaryDirectory(prefix="rowkin-") as folder:
-        store = Store.open(
-            Settings(data_dir=Path(folder), database_url=None, broker_url=None, storage_url=None, log_level="WARNING")
+        settings = Settings(
+            data_dir=Path(folder), database_url=None, broker_url=None, storage_url=None, log_level="WARNING"
         )
+        store = Store.open(settings)
         runner = EmbeddedRunner(store, warm=False)
         from rowkin_app.api import Server  # While the compute process loads its own libraries.
 
-        server = Server(store, runner, "127.0.0.1", 0, warm=False)
+        server = Server(store, runner, "127.0.0.1", port=0, warm=False)
         with store.database.writing() as connection:
             key = keys.create(connection, keys.DEFAULT_WORKSPACE)
-        (thread := threading.Thread(target=server.serve_forever, daemon=True)).start()
+        thread = threading.Thread(target=server.serve_forever, daemon=True)
+        thread.start()
         try:
             with Client(server.url, key) as client:
                 yield client

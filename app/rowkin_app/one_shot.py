@@ -10,10 +10,14 @@ from rich.console import Console
 
 from rowkin.errors import InvalidInput
 from rowkin_app.client import Client, Json, RowkinError, chosen
-from rowkin_app.terminal import plain, show_result
+from rowkin_app.terminal import plain, printable, show_result
 
 
 def run_sweep(file: Path, options: Json, spec: Json, url: str | None, key: str | None, out: Path | None) -> None:
+    """Upload `file` with `options`, run a sweep with the fields in `spec`, and print the result.
+
+    With no `url`, a private service is started. With `out`, the result's files are written to that folder.
+    """
     console = Console(highlight=False)
     try:
         if out:
@@ -21,21 +25,26 @@ def run_sweep(file: Path, options: Json, spec: Json, url: str | None, key: str |
         with _client(url, key) as client:
             with Console(stderr=True).status("reading the file"):
                 dataset = client.upload(file, **options)
-            job = client.submit(dataset, **spec)
+            queued = client.submit(dataset, **spec)
             if out and not url:  # The report's libraries load while the job runs.
                 threading.Thread(target=importlib.import_module, args=["rowkin_app.report.page"]).start()
-            try:
-                job = client.wait(job, progress=True)
-            except KeyboardInterrupt:
-                client.cancel(job)
-                raise
+            job = _wait_or_cancel(client, queued)
             clustering = client.clustering(job) if chosen(job) else None
             show_result(console, dataset, job["result"], clustering)
             if out:
-                _write(client, job, clustering, out, dataset["rows"])
+                _write_files(client, job, clustering, out, dataset["rows"])
                 console.print(plain(f"Wrote labels.csv, report.html and result.json to {out}"))
     except (RowkinError, OSError) as error:
-        raise InvalidInput(str(plain(str(error)))) from None
+        raise InvalidInput(printable(str(error))) from None
+
+
+def _wait_or_cancel(client: Client, job: Json) -> Json:
+    """Ctrl-C cancels the job, which a remote service would otherwise go on running."""
+    try:
+        return client.wait(job, progress=True)
+    except KeyboardInterrupt:
+        client.cancel(job)
+        raise
 
 
 def _client(url: str | None, key: str | None) -> AbstractContextManager[Client]:
@@ -46,7 +55,7 @@ def _client(url: str | None, key: str | None) -> AbstractContextManager[Client]:
     return local_client()
 
 
-def _write(client: Client, job: Json, clustering: Json | None, out: Path, rows: int) -> None:
+def _write_files(client: Client, job: Json, clustering: Json | None, out: Path, rows: int) -> None:
     (out / "result.json").write_text(json.dumps(job["result"], indent=1))
     client.download(f"/v1/jobs/{job['id']}/report", out / "report.html")
     if clustering:

@@ -1,4 +1,4 @@
-"""What the routes share."""
+"""What the routes share: the service's parts, and the annotations by which a route asks for them."""
 
 import threading
 from collections import Counter
@@ -22,6 +22,8 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Service:
+    """The long-lived parts of one API process."""
+
     store: Store
     dispatcher: Dispatcher
     watcher: Watcher
@@ -30,6 +32,7 @@ class Service:
     metrics: CollectorRegistry
     stopping: threading.Event
     open_streams: Counter[str] = field(default_factory=Counter)
+    """The number of event streams of each workspace."""
 
 
 class Page(BaseModel, Generic[Item]):

@@ -1,90 +1,149 @@
-"""Holds a job request against its datasets and the limits before it is queued."""
+"""Checks a job request against its datasets and the limits before it is queued."""
 
 import json
 from dataclasses import dataclass
 
 from rowkin.errors import InvalidInput, TooLarge, unknown
+from rowkin.features.columns import Column
 from rowkin.jobs.checks import check, check_k
 from rowkin.specs import jobs as specs
 from rowkin_store import clusterings, datasets
-from rowkin_store.requests import AnyRequest, GenerateJob, Labelled, OnDataset, StudyJob, earlier_id
+from rowkin_store.datasets import Dataset, StoredDataset
+from rowkin_store.jobs import Queue
+from rowkin_store.requests import AnyRequest, GenerateJob, StudyJob, dataset_ids, earlier_clustering_id
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
+
+# A job's cost is counted in cells, so that it can be compared with the setting `long_job_cells`.
+TYPICAL_CANDIDATES = 14
+"""A job with up to this many candidates costs each cell once, and one with more costs in proportion."""
+STUDY_OVERHEAD_CELLS = 100_000
+"""Added for each table of a study, since even a tiny one takes a whole sweep."""
+ASSUMED_ALGORITHMS = 3
+"""In a sweep that leaves the choice of algorithms to rowkin."""
+
+# The memory that a job needs for each row, whatever the table's width.
+ROW_BYTES = 48
+ROW_BYTES_PER_CANDIDATE = 3
+
+GENERATED_CELL_BYTES = 8
 
 
 @dataclass(frozen=True)
 class Admission:
     inputs: list[str]
-    queue: str
+    """The ids of the datasets that the job depends on."""
+    queue: Queue
 
 
 def admit(store: Store, workspace: str, request: AnyRequest) -> Admission:
-    """Refuse what cannot run, and sort the rest into short and long jobs."""
-    limits, inputs, cells = store.settings, [], 0.0
-    parts = request.datasets if isinstance(request, StudyJob) else [request] if isinstance(request, OnDataset) else []
+    """Sort a request into the short or the long queue. Raises `InvalidInput` or `Refusal` for one that cannot run."""
     with store.database.reading() as connection:
-        read = [datasets.get(connection, workspace, part.dataset_id) for part in parts]
-        if clustering_id := earlier_id(request):
-            earlier = clusterings.locate(connection, workspace, clustering_id)
+        tables = [datasets.get(connection, workspace, dataset_id) for dataset_id in dataset_ids(request)]
+        inputs = [table.id for table in tables]
+        earlier_id = earlier_clustering_id(request)
+        if earlier_id:
+            earlier = clusterings.locate(connection, workspace, earlier_id)
             inputs.append(earlier.dataset_id)
-            for dataset in read:
-                _check_columns(
-                    json.loads(earlier.columns), datasets.get(connection, workspace, earlier.dataset_id), dataset
-                )
-    for part, dataset in zip(parts, read, strict=True):
-        spec = request.sweep_of(part) if isinstance(request, StudyJob) and isinstance(part, Labelled) else request
-        work = float(len(dataset.columns))
-        if isinstance(spec, specs.TableJob):
-            kinds = check(spec, source := dataset.source(store.blobs))
-            check_k(spec, source, kinds)
-            work = len(kinds) * max(1, _check_limits(spec, dataset, kinds, limits) / 14)
-        cells += dataset.rows * work + 100_000 * isinstance(request, StudyJob)
+            for table in tables:
+                fitted_on = datasets.get(connection, workspace, earlier.dataset_id)
+                _check_features_of_earlier(json.loads(earlier.columns), fitted_on, table)
+    cells = _check_and_cost(store, request, tables)
+    return Admission(inputs, queue="long" if cells >= store.settings.long_job_cells else "short")
+
+
+def _check_and_cost(store: Store, request: AnyRequest, tables: list[StoredDataset]) -> float:
+    """Check what is particular to the kind of job, and return its cost in cells."""
     if isinstance(request, GenerateJob):
-        cells = request.rows * max(1, sum(request.shape))
-        if 8 * cells > limits.max_upload_bytes or sum(request.shape) >= limits.max_columns:
-            raise TooLarge("That table would be larger than an upload may be. Ask for fewer rows or columns.")
-    return Admission(
-        [*inputs, *(dataset.id for dataset in read)], "long" if cells >= limits.long_job_cells else "short"
-    )
+        return _check_generation(request, store.settings)
+    if isinstance(request, StudyJob):
+        return sum(
+            _check_table_job(store, request.sweep_of(labelled), table) + STUDY_OVERHEAD_CELLS
+            for labelled, table in zip(request.datasets, tables, strict=True)
+        )
+    if isinstance(request, specs.TableJob):
+        return _check_table_job(store, request, tables[0])
+    return sum(table.rows * len(table.columns) for table in tables)
 
 
-def _check_columns(kinds: dict[str, str], fitted_on: datasets.Dataset, dataset: datasets.Dataset) -> None:
-    """The dataset must have each of an earlier clustering's features, in a form that can be read as they were."""
-    old, new = ({column.name: column for column in one.columns} for one in (fitted_on, dataset))
-    for name, kind in kinds.items():
-        if name not in new:
-            raise InvalidInput(f"The clustering needs the column {name!r}. {unknown('column', name, new)}")
-        is_code = kind in ("categorical", "ordinal") and new[name].holds == "numbers"
-        if (
-            new[name].holds != old[name].holds
-            and new[name].distinct
-            and not is_code
-            and (kind, new[name].holds) != ("categorical", "text")
-        ):
-            raise InvalidInput(f"Column {name!r} holds {new[name].holds} here, but held {old[name].holds} in the fit.")
+def _check_generation(request: GenerateJob, limits: Settings) -> int:
+    """Return the cells of the table to be made."""
+    columns = sum(request.shape)
+    cells = request.rows * max(1, columns)
+    if GENERATED_CELL_BYTES * cells > limits.max_upload_bytes or columns >= limits.max_columns:
+        raise TooLarge("That table would be larger than an upload may be. Ask for fewer rows or columns.")
+    return cells
 
 
-def _check_limits(request: specs.TableJob, dataset: datasets.Dataset, kinds: dict[str, str], limits: Settings) -> int:
-    """Returns about how many candidates the job makes."""
+def _check_table_job(store: Store, spec: specs.TableJob, dataset: StoredDataset) -> float:
+    """Return the job's cost in cells."""
+    source = dataset.source(store.blobs)
+    kinds = check(spec, source)
+    check_k(spec, source, kinds)
+    candidates = _expected_candidates(spec)
+    _check_levels(dataset, kinds, store.settings)
+    _check_counts(_largest_k(spec), candidates, store.settings)
+    _check_memory(dataset.rows, candidates, store.settings)
+    cost_per_row = len(kinds) * max(1, candidates / TYPICAL_CANDIDATES)
+    return dataset.rows * cost_per_row
+
+
+def _largest_k(spec: specs.TableJob) -> int:
+    """The most clusters that the job asks for, or 0 if it names no number."""
+    if isinstance(spec, specs.Sweep):
+        return spec.k.max
+    if isinstance(spec, specs.Cluster) and spec.k is not None:
+        return spec.k
+    return 0
+
+
+def _expected_candidates(spec: specs.TableJob) -> int:
+    if isinstance(spec, specs.Sweep):
+        algorithms = len(spec.algorithms) if spec.algorithms else ASSUMED_ALGORITHMS
+        return algorithms * (spec.k.max - spec.k.min + 1)
+    if isinstance(spec, specs.Validate):
+        return len(spec.labels)
+    return 1
+
+
+def _check_levels(dataset: Dataset, kinds: dict[str, str], limits: Settings) -> None:
     for column in dataset.columns:
         if kinds.get(column.name) in ("categorical", "ordinal") and column.distinct > limits.max_levels:
             raise TooLarge(f"Column {column.name!r} has over {limits.max_levels:,} different values. Exclude it.")
-    k, candidates = 0, 1
-    if isinstance(request, specs.Sweep):
-        k, candidates = request.k.max, (request.k.max - request.k.min + 1) * len(request.algorithms or range(3))
-    elif isinstance(request, specs.Cluster):
-        k = request.k or 0
-    elif isinstance(request, specs.Validate):
-        candidates = len(request.labels)
+
+
+def _check_counts(k: int, candidates: int, limits: Settings) -> None:
     if k > limits.max_k:
         raise TooLarge(f"k is {k}, and the limit is {limits.max_k}. Ask for fewer clusters.")
     if candidates > limits.max_candidates:
         raise TooLarge(
             f"That is {candidates:,} candidates; the limit is {limits.max_candidates:,}. Narrow the range of k."
         )
-    needed = dataset.rows * (48 + 3 * candidates)
+
+
+def _check_memory(rows: int, candidates: int, limits: Settings) -> None:
+    needed = rows * (ROW_BYTES + ROW_BYTES_PER_CANDIDATE * candidates)
     if needed > limits.max_job_bytes:
-        fitting = (limits.max_job_bytes // dataset.rows - 48) // 3
-        advice = f"Ask for at most {fitting} candidates" if fitting > 0 else "Upload fewer rows"
+        affordable = (limits.max_job_bytes // rows - ROW_BYTES) // ROW_BYTES_PER_CANDIDATE
+        advice = f"Ask for at most {affordable} candidates" if affordable > 0 else "Upload fewer rows"
         raise TooLarge(f"The labels alone need {needed / 2**20:,.0f} MiB, more than a job may use. {advice}.")
-    return candidates
+
+
+def _check_features_of_earlier(kinds: dict[str, str], fitted_on: Dataset, dataset: Dataset) -> None:
+    """The dataset must have each of an earlier clustering's features, in a form that can be read as they were."""
+    old = {column.name: column for column in fitted_on.columns}
+    new = {column.name: column for column in dataset.columns}
+    for name, kind in kinds.items():
+        if name not in new:
+            raise InvalidInput(f"The clustering needs the column {name!r}. {unknown('column', name, new)}")
+        if not _can_stand_in(new[name], old[name], kind):
+            raise InvalidInput(f"Column {name!r} holds {new[name].holds} here, but held {old[name].holds} in the fit.")
+
+
+def _can_stand_in(new: Column, old: Column, kind: str) -> bool:
+    """Whether `new` can be read as the feature of this kind that `old` was."""
+    if new.holds == old.holds or new.distinct == 0:
+        return True
+    if kind == "categorical":
+        return new.holds in ("numbers", "text")
+    return kind == "ordinal" and new.holds == "numbers"

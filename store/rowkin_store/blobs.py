@@ -14,12 +14,17 @@ from obstore.store import LocalStore, from_url
 
 from rowkin_store.settings import Settings
 
+MULTIPART_ABOVE_BYTES = 2**24
+READ_AHEAD_BYTES = 2**12
+"""Small, because Arrow asks for exactly the ranges that it needs."""
 
-class _AsFile:
-    """obstore's reader has `closed` as a method, which Arrow reads as true."""
+
+class _ArrowReadable:
+    """Wraps obstore's reader, whose `closed` is a method that Arrow would read as true."""
 
     def __init__(self, file: Any) -> None:
-        self._file, self.closed = file, False
+        self._file = file
+        self.closed = False
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._file, name)
@@ -31,11 +36,17 @@ class _AsFile:
 
 
 class Blobs:
+    """The blobs at `storage_url`. A path is relative and has forward slashes; a prefix is the path of a folder."""
+
     def __init__(self, settings: Settings) -> None:
         url = settings.storage_url or str(settings.folder("blobs"))
-        self._store: Any = from_url(url) if "://" in url and not url.startswith("file://") else None
-        self._folder = None if self._store else Path(url.removeprefix("file://"))
-        if self._folder:
+        self._folder: Path | None = None
+        """None for an object store."""
+        self._store: Any
+        if "://" in url and not url.startswith("file://"):
+            self._store = from_url(url)
+        else:
+            self._folder = Path(url.removeprefix("file://"))
             self._store = LocalStore(self._folder, mkdir=True)
 
     def put(self, path: str, content: bytes) -> None:
@@ -43,11 +54,11 @@ class Blobs:
             with self.writer(path) as file:
                 file.write(content)
         else:
-            obstore.put(self._store, path, content, use_multipart=len(content) > 1 << 24)
+            obstore.put(self._store, path, content, use_multipart=len(content) > MULTIPART_ABOVE_BYTES)
 
     @contextmanager
     def writer(self, path: str) -> Iterator[pa.NativeFile]:
-        """For a blob too big to hold in memory."""
+        """Open a file for a blob too big to hold in memory. The blob is stored when the block ends."""
         if self._folder:
             with _durably(self._folder / path) as target, pa.OSFile(str(target), "wb") as file:
                 yield file
@@ -58,6 +69,7 @@ class Blobs:
                 self.move_in(path, Path(spool.name))
 
     def move_in(self, path: str, file: Path) -> None:
+        """Store a local file, which may be gone afterwards."""
         if self._folder:
             with _durably(self._folder / path) as target:
                 shutil.move(file, target)
@@ -70,16 +82,18 @@ class Blobs:
         return obstore.get(self._store, path).bytes().to_bytes()
 
     def open(self, path: str) -> pa.NativeFile:
-        """For reading ranges, such as some of a Parquet file's row groups."""
+        """Open a blob for reading ranges, such as some of a Parquet file's row groups."""
         if self._folder:
             return pa.OSFile(str(self._folder / path))
-        return pa.PythonFile(_AsFile(obstore.open_reader(self._store, path, buffer_size=1 << 12)), mode="r")
+        reader = obstore.open_reader(self._store, path, buffer_size=READ_AHEAD_BYTES)
+        return pa.PythonFile(_ArrowReadable(reader), mode="r")
 
     def paths(self, prefix: str) -> list[str]:
+        """The path of every blob under the prefix, at any depth."""
         return [entry["path"] for chunk in obstore.list(self._store, prefix) for entry in chunk]
 
     def delete(self, prefix: str) -> None:
-        """Everything under the prefix, with any file that a killed writer left half done."""
+        """Delete everything under the prefix, with any file that a killed writer left half done."""
         if self._folder:
             with suppress(FileNotFoundError):
                 shutil.rmtree(self._folder / prefix)
@@ -90,12 +104,21 @@ class Blobs:
 @contextmanager
 def _durably(target: Path) -> Iterator[Path]:
     """A row is about to refer to the file, so it must outlast a power cut, as must the folders made for it."""
-    existing = next(place for place, folder in enumerate(target.parents) if folder.exists())
+    changed = [target]
+    for folder in target.parents:
+        changed.append(folder)
+        if folder.exists():
+            break
     target.parent.mkdir(parents=True, exist_ok=True)
     yield target
-    for path in (target, *target.parents[: existing + 1]) if os.name == "posix" else ():
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+    if os.name == "posix":
+        for path in changed:
+            _flush_to_disk(path)
+
+
+def _flush_to_disk(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

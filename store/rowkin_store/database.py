@@ -14,6 +14,10 @@ from rowkin_store.settings import Settings
 
 Connection = sa.Connection
 
+SECONDS_PER_DAY = 86_400
+_WAL_ATTEMPTS = 200
+_WAL_RETRY_SECONDS = 0.025
+
 
 class Now(sa.FunctionElement[float]):
     """Seconds since 1970 on the database's clock, the only one that every process shares."""
@@ -24,7 +28,7 @@ class Now(sa.FunctionElement[float]):
 
 @compiles(Now, "sqlite")
 def _sqlite_now(*_: Any, **__: Any) -> str:
-    return "((julianday('now') - 2440587.5) * 86400.0)"
+    return "((julianday('now') - 2440587.5) * 86400.0)"  # 1970 began on Julian day 2440587.5.
 
 
 @compiles(Now, "postgresql")
@@ -33,29 +37,26 @@ def _postgres_now(*_: Any, **__: Any) -> str:
 
 
 def new_id(kind: str) -> str:
-    """Unguessable, and sorted by age."""
-    return f"{kind}_{time.time_ns() // 1000:013x}{secrets.token_hex(6)}"
+    """Make an id that starts with `kind`. Ids cannot be guessed, and those of one kind sort by age."""
+    microseconds = time.time_ns() // 1000
+    return f"{kind}_{microseconds:013x}{secrets.token_hex(6)}"
 
 
 class Database:
+    """The database at `database_url`, or else a SQLite file in the data folder."""
+
     def __init__(self, settings: Settings) -> None:
-        url = sa.make_url(
-            settings.database_url or sa.URL.create("sqlite", database=str(settings.folder() / "rowkin.db"))
-        )
-        self.is_sqlite = url.get_backend_name() == "sqlite"
-        if self.is_sqlite:
-            self.engine = sa.create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, max_overflow=-1)
-            sa.event.listen(self.engine, "connect", _configure_sqlite)
+        if settings.database_url:
+            url = sa.make_url(settings.database_url)
         else:
-            # A process frozen inside a transaction must not hold its locks past its lease.
-            idle = f"-c idle_in_transaction_session_timeout={int(1000 * max(10, settings.lease_seconds))}"
-            arguments = {"connect_timeout": 5, "options": f"{url.query.get('options', '')} {idle}"}
-            url = url.set(drivername="postgresql+psycopg")
-            self.engine = sa.create_engine(url, pool_pre_ping=True, pool_size=10, connect_args=arguments)
+            url = sa.URL.create("sqlite", database=str(settings.folder() / "rowkin.db"))
+        self.is_sqlite = url.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url, settings.lease_seconds)
         self.engine.hide_parameters = True
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
+        """A connection for queries. Each sees what was committed when it began."""
         with self.engine.connect() as connection:
             yield connection
 
@@ -68,37 +69,64 @@ class Database:
             yield connection
 
 
+def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    engine = sa.create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, max_overflow=-1)
+    sa.event.listen(engine, "connect", _configure_sqlite)
+    return engine
+
+
 def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.execute("PRAGMA foreign_keys = ON")
-    for _ in range(200):  # The switch to WAL does not wait for a lock, as other statements do.
+    for _ in range(_WAL_ATTEMPTS):  # The switch to WAL does not wait for a lock, as other statements do.
         with suppress(sqlite3.OperationalError):
             connection.execute("PRAGMA journal_mode = WAL")
             return
-        time.sleep(0.025)
+        time.sleep(_WAL_RETRY_SECONDS)
     connection.execute("PRAGMA journal_mode = WAL")
 
 
+def _postgres_engine(url: sa.URL, lease_seconds: float) -> sa.Engine:
+    # A process frozen inside a transaction must not hold its locks past its lease.
+    idle_milliseconds = int(1000 * max(10, lease_seconds))
+    options = f"{url.query.get('options', '')} -c idle_in_transaction_session_timeout={idle_milliseconds}"
+    return sa.create_engine(
+        url.set(drivername="postgresql+psycopg"),
+        pool_pre_ping=True,
+        pool_size=10,
+        connect_args={"connect_timeout": 5, "options": options},
+    )
+
+
 def insert_rows(connection: Connection, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:
-    """Bulk insert of rows whose values follow the table's columns."""
-    target = f"""{table.name} ({", ".join(f'"{column.name}"' for column in table.columns)})"""
-    if connection.dialect.name == "sqlite":
-        if rows:
-            marks = ", ".join("?" * len(table.columns))
-            connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({marks})", list(map(tuple, rows)))
-        return
+    """Insert in bulk. Each row has a value for every column, in the table's order."""
+    names = ", ".join(f'"{column.name}"' for column in table.columns)
+    target = f"{table.name} ({names})"
+    if connection.dialect.name != "sqlite":
+        _copy_to_postgres(connection, target, rows)
+    elif rows:
+        placeholders = ", ".join("?" for _ in table.columns)
+        connection.exec_driver_sql(f"INSERT INTO {target} VALUES ({placeholders})", list(map(tuple, rows)))
+
+
+def _copy_to_postgres(connection: Connection, target: str, rows: Sequence[Sequence[Any]]) -> None:
     driver: Any = connection.connection.driver_connection
-    errors = connection.dialect.loaded_dbapi.Error
+    driver_error = connection.dialect.loaded_dbapi.Error
     try:
         with driver.cursor() as cursor, cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
-    except errors as error:  # As SQLAlchemy would raise it, so that callers know what is worth another try.
-        raise sa.exc.DBAPIError.instance("COPY", None, error, errors, dialect=connection.dialect) from error
+    except driver_error as error:  # Raised as SQLAlchemy would, so that callers know what is worth another try.
+        raise sa.exc.DBAPIError.instance("COPY", None, error, driver_error, dialect=connection.dialect) from error
 
 
 def page(connection: Connection, query: sa.Select[Any], size: int, token: str | None) -> tuple[list[Any], str | None]:
-    """Newest first. The token is the last id seen, so inserts and deletes never shift a page."""
-    identifier = query.selected_columns.id
-    query = query.where(identifier < token) if token else query
-    rows = list(connection.execute(query.order_by(identifier.desc()).limit(size + 1)))
-    return rows[:size], rows[size - 1].id if len(rows) > size else None
+    """Return up to `size` rows, newest first, and the token of the next page if there is one.
+
+    A token is the last id seen, so inserts and deletes never shift a page.
+    """
+    id_column = query.selected_columns.id
+    if token:
+        query = query.where(id_column < token)
+    rows = list(connection.execute(query.order_by(id_column.desc()).limit(size + 1)))
+    next_token = rows[size - 1].id if len(rows) > size else None
+    return rows[:size], next_token

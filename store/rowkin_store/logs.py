@@ -7,6 +7,9 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 
 ids: ContextVar[dict[str, str] | None] = ContextVar("ids", default=None)
+"""Whatever is set here is added to every line that the current thread or task logs."""
+
+_VERBOSE_LIBRARIES = ("alembic", "httpx", "celery.app.trace", "celery.worker.strategy", "numba", "matplotlib")
 
 
 class _JsonLines(logging.Formatter):
@@ -19,17 +22,26 @@ class _JsonLines(logging.Formatter):
             **(ids.get() or {}),
             **getattr(record, "fields", {}),
         }
-        if record.exc_info and (error := record.exc_info[1]):
-            # An error's own text may quote the data, unless it comes from the system or a connection.
-            is_plain = isinstance(error, OSError) or type(error).__name__ == "OperationalError"
-            line["error"] = f"{type(error).__name__}: {error}" if is_plain else type(error).__name__
-            line["traceback"] = "".join(traceback.format_tb(error.__traceback__))
+        if record.exc_info:
+            _, error, _ = record.exc_info
+            if error:
+                line["error"] = _describe(error)
+                line["traceback"] = "".join(traceback.format_tb(error.__traceback__))
         return json.dumps(line)
 
 
+def _describe(error: BaseException) -> str:
+    """An error's own text may quote the data, so it is left out unless it comes from the system or a connection."""
+    name = type(error).__name__
+    if isinstance(error, OSError) or name == "OperationalError":
+        return f"{name}: {error}"
+    return name
+
+
 def configure(level: str) -> None:
+    """Send this process's log to standard error, from a level such as `INFO` up."""
     handler = logging.StreamHandler()
     handler.setFormatter(_JsonLines())
     logging.basicConfig(level=level.upper(), handlers=[handler], force=True)
-    for chatty in ("alembic", "httpx", "celery.app.trace", "celery.worker.strategy", "numba", "matplotlib"):
-        logging.getLogger(chatty).setLevel(max(logging.WARNING, logging.getLogger().level))
+    for library in _VERBOSE_LIBRARIES:
+        logging.getLogger(library).setLevel(max(logging.WARNING, logging.getLogger().level))

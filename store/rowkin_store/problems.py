@@ -6,6 +6,9 @@ from pydantic import BaseModel, Field
 
 from rowkin.errors import InvalidInput, TooLarge
 
+# The system, Arrow, SQLite and the object stores raise errors of different classes for a full disk.
+_SIGNS_OF_A_FULL_DISK = ("No space left", "No space is left", "disk is full", "File too large")
+
 
 class Problem(BaseModel):
     type: str = Field(description="Stable, such as `urn:rowkin:invalid-input`.")
@@ -15,6 +18,8 @@ class Problem(BaseModel):
 
 
 class Fault(Enum):
+    """The types of problem, each with its HTTP status and title. A member's name makes the `type` that clients see."""
+
     BAD_REQUEST = 400, "Bad request"
     UNAUTHORIZED = 401, "A key is needed"
     FORBIDDEN = 403, "Forbidden"
@@ -33,19 +38,21 @@ class Fault(Enum):
 
     def problem(self, detail: str) -> Problem:
         status, title = self.value
-        printable = detail.encode(errors="replace").decode()
-        return Problem(
-            type=f"urn:rowkin:{self.name.lower().replace('_', '-')}", title=title, status=status, detail=printable
-        )
+        slug = self.name.lower().replace("_", "-")
+        encodable = detail.encode(errors="replace").decode()  # The detail may quote a lone surrogate.
+        return Problem(type=f"urn:rowkin:{slug}", title=title, status=status, detail=encodable)
 
 
 class Refusal(Exception):
+    """Turns a request down. The client is sent its `problem`."""
+
     def __init__(self, fault: Fault, detail: str) -> None:
         super().__init__(detail)
         self.problem = fault.problem(detail)
 
 
 def not_found(what: str, identifier: str) -> Refusal:
+    """The refusal of an unknown id, where `what` is a word such as "job"."""
     return Refusal(Fault.NOT_FOUND, f"There is no {what} {identifier[:80]!r} in this workspace.")
 
 
@@ -53,10 +60,12 @@ def problem_of(error: BaseException) -> Problem:
     """What the user is told. The text of an unforeseen error stays in the log."""
     if isinstance(error, Refusal):
         return error.problem
+    if isinstance(error, TooLarge):
+        return Fault.OVER_LIMIT.problem(str(error))
     if isinstance(error, InvalidInput):
-        return (Fault.OVER_LIMIT if isinstance(error, TooLarge) else Fault.INVALID_INPUT).problem(str(error))
+        return Fault.INVALID_INPUT.problem(str(error))
     if isinstance(error, MemoryError):
         return Fault.OVER_LIMIT.problem("It ran out of memory. Use fewer rows, columns or candidates.")
-    if any(sign in str(error) for sign in ("No space left", "No space is left", "disk is full", "File too large")):
+    if any(sign in str(error) for sign in _SIGNS_OF_A_FULL_DISK):
         return Fault.STORAGE_FULL.problem("The disk is full, and nothing was stored. Free some space and try again.")
     return Fault.INTERNAL.problem("Something went wrong on the server. Its log has the cause.")

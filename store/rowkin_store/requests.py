@@ -1,6 +1,9 @@
-"""Job requests: the core's specs with the ids of what they read."""
+"""Job requests: the core's specs with the ids of what they read.
 
-from typing import Annotated, Literal, Self
+The classes' names and docstrings appear in the OpenAPI schema.
+"""
+
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, model_validator
 
@@ -72,16 +75,19 @@ class StudyJob(Spec):
     )
     tune_sledgeh: bool = False
 
-    def sweep_of(self, one: Labelled) -> specs.Sweep:
-        return self.sweep.model_copy(
-            update={name: getattr(one, name) for name in {"truth", *one.model_fields_set} - {"dataset_id"}}
-        )
+    def sweep_of(self, table: Labelled) -> specs.Sweep:
+        """The sweep to run on one of `datasets`: with its truth, and with its features if it sets any."""
+        changes: dict[str, Any] = {"truth": table.truth}
+        if "features" in table.model_fields_set:
+            changes["features"] = table.features
+        return self.sweep.model_copy(update=changes)
 
     @model_validator(mode="after")
     def _has_sledgeh(self) -> Self:
-        names = [getattr(index, "name", index) for index in self.sweep.indices or []]
-        if self.tune_sledgeh and self.sweep.indices is not None and "sledgeh" not in names:
-            raise InvalidInput("`tune_sledgeh` needs sledgeh among the sweep's indices.")
+        if self.tune_sledgeh and self.sweep.indices is not None:
+            names = [getattr(index, "name", index) for index in self.sweep.indices]
+            if "sledgeh" not in names:
+                raise InvalidInput("`tune_sledgeh` needs sledgeh among the sweep's indices.")
         return self
 
 
@@ -91,6 +97,19 @@ JobRequest = Annotated[AnyRequest, Field(discriminator="kind")]
 parse_request = TypeAdapter[AnyRequest](JobRequest).validate_python
 
 
-def earlier_id(request: AnyRequest) -> str | None:
-    """The clustering that the job builds on."""
-    return request.align_to if isinstance(request, Refit) else getattr(request, "clustering_id", None)
+def dataset_ids(request: AnyRequest) -> list[str]:
+    """The datasets that the request names, in its order."""
+    if isinstance(request, StudyJob):
+        return [table.dataset_id for table in request.datasets]
+    if isinstance(request, OnDataset):
+        return [request.dataset_id]
+    return []
+
+
+def earlier_clustering_id(request: AnyRequest) -> str | None:
+    """The clustering that the job builds on, if there is one."""
+    if isinstance(request, Refit):
+        return request.align_to
+    if isinstance(request, AssignJob | StabilityJob):
+        return request.clustering_id
+    return None

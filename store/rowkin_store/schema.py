@@ -8,23 +8,25 @@ from alembic.script import ScriptDirectory
 from rowkin_store.database import Connection, Database
 
 _MIGRATION_LOCK = 7_269_546
+"""An arbitrary number, which names the advisory lock that Postgres holds during a migration."""
 
 
-def configuration(connection: Connection | None = None) -> Config:
+def _alembic_config(connection: Connection | None = None) -> Config:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", "rowkin_migrations:.")
     return config
 
 
 def migrate(database: Database) -> None:
-    """Safe to run from several processes at once."""
+    """Apply the migrations that are missing. This is safe to run from several processes at once."""
     with database.writing() as connection:
         if not database.is_sqlite:
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-        command.upgrade(configuration(connection), "head")
+        command.upgrade(_alembic_config(connection), "head")
 
 
 def is_current(database: Database) -> bool:
+    """Whether the latest migration has been applied."""
     with database.reading() as connection:
         found = MigrationContext.configure(connection).get_current_revision()
-    return found == ScriptDirectory.from_config(configuration()).get_current_head()
+    return found == ScriptDirectory.from_config(_alembic_config()).get_current_head()

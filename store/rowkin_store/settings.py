@@ -9,14 +9,17 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from rowkin_store.reading.options import ReadLimits
 
 
-def _home() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "rowkin"
+def _default_data_dir() -> Path:
+    data_home = os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share"
+    return Path(data_home) / "rowkin"
 
 
 class Settings(BaseSettings, ReadLimits):
     model_config = SettingsConfigDict(env_prefix="ROWKIN_", env_ignore_empty=True, hide_input_in_errors=True)
 
-    data_dir: Path = Field(default_factory=_home, description="Holds uploads in progress, and the embedded data.")
+    data_dir: Path = Field(
+        default_factory=_default_data_dir, description="Holds uploads in progress, and the embedded data."
+    )
     database_url: str | None = Field(default=None, description="`postgresql://…`; by default SQLite in the folder.")
     broker_url: str | None = Field(default=None, description="`redis://…`; without it, the API runs the jobs.")
     storage_url: str | None = Field(default=None, description="`file://…` or `s3://…`; by default in the folder.")
@@ -45,10 +48,11 @@ class Settings(BaseSettings, ReadLimits):
 
     @property
     def read_limits(self) -> ReadLimits:
+        """The settings that the reading of a file needs, and no others."""
         return ReadLimits(**self.model_dump(include=set(ReadLimits.model_fields)))
 
     def folder(self, name: str = "") -> Path:
-        """A folder inside `data_dir`, which only its owner may read."""
+        """Return a folder inside `data_dir`, making it if need be. Only its owner may read `data_dir`."""
         self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.data_dir / name).mkdir(exist_ok=True)
         return self.data_dir / name

@@ -17,24 +17,29 @@ def _required(name: str, kind: Any = sa.Text, **options: Any) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False, **options)
 
 
-def _owned_by(table: str, **options: Any) -> sa.Column[Any]:
-    parent = sa.ForeignKey(f"{table}s.id", ondelete="CASCADE")
-    return sa.Column(f"{table}_id", sa.Text, parent, nullable=False, **options)
+def _owned_by(owner: str, **options: Any) -> sa.Column[Any]:
+    """A reference such as `job_id`. The row is deleted with its owner."""
+    reference = sa.ForeignKey(f"{owner}s.id", ondelete="CASCADE")
+    return sa.Column(f"{owner}_id", sa.Text, reference, nullable=False, **options)
 
 
-def _identity() -> tuple[sa.Column[Any], ...]:
+def _common_columns() -> list[sa.Column[Any]]:
     """Ids sort by age. Times are seconds since 1970 on the database's clock."""
-    return sa.Column("id", sa.Text, primary_key=True), _required("workspace"), _required("created_at", sa.Double)
+    return [sa.Column("id", sa.Text, primary_key=True), _required("workspace"), _required("created_at", sa.Double)]
 
 
 api_keys = sa.Table(
-    "api_keys", metadata, *_identity(), _required("digest", index=True), sa.Column("revoked_at", sa.Double)
+    "api_keys",
+    metadata,
+    *_common_columns(),
+    _required("digest", index=True),
+    sa.Column("revoked_at", sa.Double),
 )
 
 datasets = sa.Table(
     "datasets",
     metadata,
-    *_identity(),
+    *_common_columns(),
     _required("name"),
     _required("rows", sa.BigInteger),
     _required("columns", sa.JSON),
@@ -47,7 +52,7 @@ datasets = sa.Table(
 jobs = sa.Table(
     "jobs",
     metadata,
-    *_identity(),
+    *_common_columns(),
     _required("kind"),
     _required("spec", sa.JSON),
     _required("queue"),
@@ -75,7 +80,7 @@ job_inputs = sa.Table(
 tasks = sa.Table(
     "tasks",
     metadata,
-    *_identity(),
+    *_common_columns(),
     _owned_by("job", index=True),
     _required("queue"),
     _required("stage", sa.Integer),
@@ -161,7 +166,8 @@ idempotency_keys = sa.Table(
     _required("resource_id"),
 )
 
-litter = sa.Table(
+# In SQL this table keeps the name that it was released under, since another would need a migration.
+pending_deletions = sa.Table(
     "litter",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),

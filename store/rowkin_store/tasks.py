@@ -2,171 +2,236 @@
 
 A job starts as one leading task. The leader either ends the job or spreads a stage of parts, and the last part to end
 queues the next leader. No task ever waits for another.
+
+Every function that takes a `Claim` and writes raises `Fenced` if the task is no longer that attempt's.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from rowkin_store import jobs, litter, tables
+from rowkin_store import jobs, pending_deletions, tables
 from rowkin_store.database import Connection, Now
-from rowkin_store.problems import Fault
+from rowkin_store.jobs import Event, JobRow, Queue
+from rowkin_store.problems import Fault, Problem
 from rowkin_store.tables import tasks
 
-MAX_ATTEMPTS = 3
+MAX_LOSSES = 3
+"""A job fails when one of its tasks has lost its worker this many times."""
 PUBLISHED_PER_WORKSPACE = 2
-"""Of each queue. The rest of a backlog waits in the database, so other workspaces take turns with it."""
+"""In each queue. The rest of a backlog waits in the database, so other workspaces take turns with it."""
 
 
 class Fenced(Exception):
     """The task is no longer this attempt's: it was cancelled, deleted or given to another worker."""
 
 
-@dataclass(frozen=True)
-class Claim:
-    task: Any
-    job: Any
-    seconds_used: float
-    saved: list[list[str]]
-    """For each finished stage, the prefix of each of its tasks."""
+class TaskRow(NamedTuple):
+    """A row of the table `tasks`."""
+
+    id: str
+    workspace: str
+    created_at: float
+    job_id: str
+    queue: Queue
+    stage: int
+    """Stages count from 1. A leading task has the number of the stage that it follows, so the first has 0."""
+    part: int | None
+    """None for a leading task."""
+    status: Literal["queued", "running", "done"]
+    attempt: int
+    losses: int
+    lease_until: float | None
+    published_at: float | None
 
     @property
     def prefix(self) -> str:
-        return attempt_prefix(self.task)
+        """Where this attempt at the task writes its blobs."""
+        folder = "lead" if self.part is None else "parts"
+        return f"{jobs.prefix_of(self.workspace, self.job_id)}/{folder}/{self.id}.{self.attempt}"
 
 
-def attempt_prefix(task: Any) -> str:
-    folder = "lead" if task.part is None else "parts"
-    return f"{jobs.prefix_of(task.workspace, task.job_id)}/{folder}/{task.id}.{task.attempt}"
+class QueuedTask(NamedTuple):
+    id: str
+    queue: Queue
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One attempt at a task."""
+
+    task: TaskRow
+    job: JobRow
+    """As it was just before the claim."""
+    seconds_used: float
+    """From the job's start to this claim."""
+    saved: list[list[str]]
+    """For each finished stage, the blob prefix of each of its parts."""
+
+    @property
+    def prefix(self) -> str:
+        return self.task.prefix
 
 
 def claim(connection: Connection, task_id: str, lease_seconds: float) -> Claim | None:
-    """None if the task is not queued, as when a message comes twice."""
+    """Take a queued task for `lease_seconds`. Returns None if it is not queued, as when a message comes twice."""
     job = _lock_job_of(connection, task_id)
-    taken = {"status": "running", "attempt": tasks.c.attempt + 1, "lease_until": Now() + lease_seconds}
-    task = connection.execute(
-        tasks.update().filter_by(id=task_id, status="queued").values(**taken).returning(tasks)
-    ).first()
-    if job is None or task is None:
+    take = (
+        tasks.update()
+        .filter_by(id=task_id, status="queued")
+        .values(status="running", attempt=tasks.c.attempt + 1, lease_until=Now() + lease_seconds)
+    )
+    row = connection.execute(take.returning(tasks)).first()
+    if job is None or row is None:
         return None
-    attempt = max(job.attempt, task.attempt)
-    if (job.status, job.attempt) != ("running", attempt):
-        started = sa.func.coalesce(tables.jobs.c.started_at, Now())
-        news = [("status", {"status": "running", "attempt": attempt})]
-        jobs.update(connection, job.id, news, status="running", attempt=attempt, started_at=started)
-    saved: list[list[str]] = [[] for _ in range(task.stage - (task.part is not None))] if task.stage else []
-    if task.stage:
-        done = sa.select(tasks).where(tasks.c.job_id == job.id, tasks.c.part.is_not(None), tasks.c.stage <= len(saved))
-        for earlier in connection.execute(done.order_by(tasks.c.part)):
-            saved[earlier.stage - 1].append(attempt_prefix(earlier))
-    return Claim(task, job, job.now - (job.started_at or job.now), saved)
+    task = TaskRow(**row._mapping)
+    _mark_running(connection, job, attempt=max(job.attempt, task.attempt))
+    claimed_at = row.lease_until - lease_seconds
+    seconds_used = 0 if job.started_at is None else claimed_at - job.started_at
+    return Claim(task, job, seconds_used, _prefixes_of_finished_stages(connection, task))
 
 
-def renew(connection: Connection, claim: Claim, lease_seconds: float, news: Sequence[jobs.Event] = ()) -> None:
+def _mark_running(connection: Connection, job: JobRow, attempt: int) -> None:
+    if job.status == "running" and job.attempt == attempt:
+        return
+    started_at = sa.func.coalesce(tables.jobs.c.started_at, Now())
+    event = jobs.status_event("running", attempt)
+    jobs.update(connection, job.id, [event], status="running", attempt=attempt, started_at=started_at)
+
+
+def _prefixes_of_finished_stages(connection: Connection, task: TaskRow) -> list[list[str]]:
+    finished = task.stage if task.part is None else task.stage - 1
+    if finished == 0:
+        return []
+    prefixes: list[list[str]] = [[] for _ in range(finished)]
+    parts = sa.select(tasks).where(tasks.c.job_id == task.job_id, tasks.c.part.is_not(None), tasks.c.stage <= finished)
+    for row in connection.execute(parts.order_by(tasks.c.part)):
+        prefixes[row.stage - 1].append(TaskRow(**row._mapping).prefix)
+    return prefixes
+
+
+def renew(connection: Connection, claim: Claim, lease_seconds: float, events: Sequence[Event] = ()) -> None:
+    """Extend the lease, and record the events that the task has sent since the last renewal."""
     job = _fenced(connection, claim, lease_until=Now() + lease_seconds)
-    progress = [data for name, data in news if name == "progress"]
-    if news:
-        values = (
-            {"fraction": max(job.fraction, progress[-1]["fraction"]), "stage": progress[-1]["stage"]}
-            if progress
-            else {}
-        )
-        jobs.update(
-            connection, job.id, [(name, data | {"attempt": claim.task.attempt}) for name, data in news], **values
-        )
+    if not events:
+        return
+    progress = {}
+    for event in events:
+        if event.name == "progress":
+            progress = {"fraction": max(job.fraction, event.data["fraction"]), "stage": event.data["stage"]}
+    with_attempt = [Event(event.name, event.data | {"attempt": claim.task.attempt}) for event in events]
+    jobs.update(connection, job.id, with_attempt, **progress)
 
 
 def is_held(connection: Connection, claim: Claim) -> bool:
+    """Whether the task is still this attempt's. Unlike `renew`, this takes no lock."""
     return connection.scalar(sa.select(tasks.c.id).filter_by(**_fence(claim))) is not None
 
 
 def was_accepted(connection: Connection, claim: Claim) -> bool:
     """Whether this attempt's blobs are in use, as after a commit whose acknowledgement was lost."""
-    as_part = sa.select(tasks.c.id).filter_by(**_fence(claim) | {"status": "done"})
+    as_part = sa.select(tasks.c.id).filter_by(id=claim.task.id, attempt=claim.task.attempt, status="done")
     as_result = sa.select(tables.jobs.c.id).filter_by(id=claim.job.id, prefix=claim.prefix)
     return connection.execute(as_part.union(as_result)).first() is not None
 
 
 def spread(connection: Connection, claim: Claim, parts: int) -> None:
-    """The leader hands out the next stage."""
+    """End a leading task by queuing the next stage, of `parts` tasks."""
     job = _fenced(connection, claim, status="done")
     jobs.add_tasks(connection, job.id, job.workspace, job.queue, claim.task.stage + 1, range(parts))
 
 
 def finish_part(connection: Connection, claim: Claim) -> None:
+    """End a part. The last one of its stage queues the next leading task."""
     job = _fenced(connection, claim, status="done")
-    if (
-        connection.scalar(sa.select(tasks.c.id).where(tasks.c.job_id == job.id, tasks.c.status != "done").limit(1))
-        is None
-    ):
+    unfinished = sa.select(tasks.c.id).where(tasks.c.job_id == job.id, tasks.c.status != "done")
+    if connection.scalar(unfinished.limit(1)) is None:
         jobs.add_tasks(connection, job.id, job.workspace, job.queue, claim.task.stage, [None])
 
 
-def end_job(connection: Connection, claim: Claim, status: jobs.Status, **values: Any) -> None:
-    jobs.end(connection, _fenced(connection, claim, status="done"), status, **values)
+def complete_job(connection: Connection, claim: Claim, result: str) -> None:
+    """End the job with its result, which is JSON. This attempt's blobs become the job's."""
+    job = _fenced(connection, claim, status="done")
+    jobs.end(connection, job, "succeeded", result=result, prefix=claim.prefix, fraction=1)
 
 
-def give_back(connection: Connection, claim: Claim, is_lost: bool) -> None:
-    """Requeue. A worker that is told to stop spends no attempt; one that loses its compute process does."""
-    _requeue(connection, _fenced(connection, claim, lease_until=None), claim.task, is_lost)
+def fail_job(connection: Connection, claim: Claim, error: Problem) -> None:
+    job = _fenced(connection, claim, status="done")
+    jobs.end(connection, job, "failed", error)
+
+
+def release(connection: Connection, claim: Claim, is_lost: bool) -> None:
+    """Queue the task again. `is_lost` counts it towards `MAX_LOSSES`, which a worker that was told to stop does not."""
+    job = _fenced(connection, claim, lease_until=None)
+    _requeue(connection, job, claim.task, is_lost)
 
 
 def expired(connection: Connection) -> list[str]:
-    return list(
-        connection.scalars(sa.select(tasks.c.id).where(tasks.c.status == "running", tasks.c.lease_until < Now()))
-    )
+    """The ids of the running tasks whose lease has run out."""
+    return list(connection.scalars(sa.select(tasks.c.id).where(_has_expired())))
 
 
-def reap(connection: Connection, task_id: str) -> None:
-    """Requeue the task if its lease has still run out."""
+def requeue_if_expired(connection: Connection, task_id: str) -> None:
+    """The lease is checked again under the job's lock, since it may have been renewed after `expired` listed it."""
     job = _lock_job_of(connection, task_id)
-    lapsed = sa.select(tasks).filter_by(id=task_id, status="running").where(tasks.c.lease_until < Now())
-    if task := connection.execute(lapsed).first():
-        _requeue(connection, job, task, is_lost=True)
+    row = connection.execute(sa.select(tasks).where(tasks.c.id == task_id, _has_expired())).first()
+    if job and row:
+        _requeue(connection, job, TaskRow(**row._mapping), is_lost=True)
 
 
-def to_publish(connection: Connection, lost_after: float) -> list[Any]:
-    """Mark and return each workspace's next tasks, and those whose message is so old that it may be lost."""
-    turn = sa.func.row_number().over(
+def mark_for_publishing(connection: Connection, lost_after: float) -> list[QueuedTask]:
+    """Return the tasks to send to workers now, oldest first, and record the time.
+
+    They are those at the front of each workspace's queues which have not been sent in the last `lost_after` seconds.
+    """
+    position = sa.func.row_number().over(
         partition_by=(tasks.c.workspace, tasks.c.queue), order_by=(tasks.c.job_id, tasks.c.id)
     )
-    line = sa.select(tasks.c.id, turn.label("turn")).filter_by(status="queued").subquery()
-    due = tasks.c.published_at.is_(None) | (tasks.c.published_at <= Now() - lost_after)
-    front = sa.select(tasks.c.id).where(
-        tasks.c.id.in_(sa.select(line.c.id).where(line.c.turn <= PUBLISHED_PER_WORKSPACE)), due
+    queued = sa.select(tasks.c.id, position.label("position")).filter_by(status="queued").subquery()
+    at_front = sa.select(queued.c.id).where(queued.c.position <= PUBLISHED_PER_WORKSPACE)
+    is_due = tasks.c.published_at.is_(None) | (tasks.c.published_at <= Now() - lost_after)
+    due = sa.select(tasks.c.id).where(tasks.c.id.in_(at_front), is_due).with_for_update(skip_locked=True)
+    mark = tasks.update().where(tasks.c.id.in_(due)).values(published_at=Now())
+    return sorted(
+        QueuedTask(row.id, row.queue) for row in connection.execute(mark.returning(tasks.c.id, tasks.c.queue))
     )
-    mark = tasks.update().where(tasks.c.id.in_(front.with_for_update(skip_locked=True))).values(published_at=Now())
-    return sorted(connection.execute(mark.returning(tasks.c.id, tasks.c.queue)))
 
 
-def _requeue(connection: Connection, job: Any, task: Any, is_lost: bool) -> None:
-    if task.losses + is_lost >= MAX_ATTEMPTS:
-        detail = f"Its worker was lost {MAX_ATTEMPTS} times, which a lack of memory can cause. See the workers' logs."
+def _has_expired() -> sa.ColumnElement[bool]:
+    return (tasks.c.status == "running") & (tasks.c.lease_until < Now())
+
+
+def _requeue(connection: Connection, job: JobRow, task: TaskRow, is_lost: bool) -> None:
+    losses = task.losses + 1 if is_lost else task.losses
+    if losses >= MAX_LOSSES:
+        detail = f"Its worker was lost {MAX_LOSSES} times, which a lack of memory can cause. See the workers' logs."
         jobs.end(connection, job, "failed", Fault.WORKER_LOST.problem(detail))
         return
-    again = {"status": "queued", "losses": task.losses + is_lost, "lease_until": None, "published_at": None}
-    connection.execute(tasks.update().filter_by(id=task.id).values(**again))
-    litter.discard(connection, attempt_prefix(task), 0, jobs.LATE_WRITER_SECONDS)
-    if not task.stage:
-        news = [("status", {"status": "queued", "attempt": job.attempt})]
-        jobs.update(connection, job.id, news, status="queued", stage="queued", fraction=0)
+    connection.execute(
+        tasks.update().filter_by(id=task.id).values(status="queued", losses=losses, lease_until=None, published_at=None)
+    )
+    pending_deletions.schedule_now_and_later(connection, task.prefix)
+    if task.stage == 0:  # No work has been saved, so the job starts afresh.
+        event = jobs.status_event("queued", job.attempt)
+        jobs.update(connection, job.id, [event], status="queued", stage="queued", fraction=0)
 
 
 def _fence(claim: Claim) -> dict[str, Any]:
     return {"id": claim.task.id, "attempt": claim.task.attempt, "status": "running"}
 
 
-def _fenced(connection: Connection, claim: Claim, **values: Any) -> Any:
+def _fenced(connection: Connection, claim: Claim, **values: Any) -> JobRow:
     """Change the task if this attempt still holds it, and return its locked job."""
     job = _lock_job_of(connection, claim.task.id)
-    if not connection.execute(tasks.update().filter_by(**_fence(claim)).values(**values)).rowcount:
+    changed = connection.execute(tasks.update().filter_by(**_fence(claim)).values(**values)).rowcount
+    if job is None or not changed:
         raise Fenced
     return job
 
 
-def _lock_job_of(connection: Connection, task_id: str) -> Any:
+def _lock_job_of(connection: Connection, task_id: str) -> JobRow | None:
     job_id = sa.select(tasks.c.job_id).filter_by(id=task_id).scalar_subquery()
-    query = sa.select(tables.jobs, Now().label("now")).where(tables.jobs.c.id == job_id)
-    return connection.execute(query.with_for_update()).first()
+    row = connection.execute(sa.select(tables.jobs).where(tables.jobs.c.id == job_id).with_for_update()).first()
+    return JobRow(**row._mapping) if row else None

@@ -1,100 +1,74 @@
-"""Turns received files into a dataset."""
+"""The way from received files to a dataset: a scratch folder to work in, and the move into the store."""
 
 import os
+import shutil
 import socket
 import tempfile
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
-import pyarrow as pa
 
-from rowkin.errors import InvalidInput
-from rowkin_store import datasets, litter
-from rowkin_store.database import Connection, new_id
-from rowkin_store.idempotency import Attempt
+from rowkin_store import datasets, pending_deletions
+from rowkin_store.database import SECONDS_PER_DAY, Connection, new_id
+from rowkin_store.idempotency import IdempotentRequest
 from rowkin_store.problems import Fault, Refusal
-from rowkin_store.reading.columns.gaps import GAPS
-from rowkin_store.reading.columns.rule import CATEGORY
-from rowkin_store.reading.ingest import Ingested, ingest_table
-from rowkin_store.reading.options import ReadOptions
-from rowkin_store.reading.raw_table import RawTable
+from rowkin_store.reading.ingest import Ingested
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
 
-SCRATCH = "uploads"
-ABANDONED_SECONDS = 6 * 3600
-_STORED = {"numbers": pa.float64(), "text": CATEGORY, "times": pa.timestamp("us"), "items": pa.list_(pa.string())}
+SCRATCH_FOLDER = "uploads"
+MAX_SCRATCH_SECONDS = SECONDS_PER_DAY
+"""An older scratch folder is abandoned, even if it is another host's and its process cannot be looked for."""
+MAX_STORING_SECONDS = 6 * 3600
+"""A new dataset's blobs are deleted unless its row is committed within this time."""
 
 
 def scratch(settings: Settings) -> tempfile.TemporaryDirectory[str]:
     """A folder for one upload, named for this process so that it can be cleared if the process is killed."""
-    return tempfile.TemporaryDirectory(prefix=f"{socket.gethostname()}@{os.getpid()}@", dir=settings.folder(SCRATCH))
+    owner = f"{socket.gethostname()}@{os.getpid()}@"
+    return tempfile.TemporaryDirectory(prefix=owner, dir=settings.folder(SCRATCH_FOLDER))
 
 
-def is_abandoned(folder: Path) -> bool:
-    host, process, *_ = (*folder.name.split("@"), "")
-    is_orphan = host == socket.gethostname() and not psutil.pid_exists(int(process))
-    return is_orphan or time.time() - folder.stat().st_mtime > 4 * ABANDONED_SECONDS
+def clear_abandoned_scratch(settings: Settings) -> None:
+    """Delete the scratch folders that killed processes have left."""
+    for folder in settings.folder(SCRATCH_FOLDER).iterdir():
+        if _is_abandoned(folder):
+            shutil.rmtree(folder, ignore_errors=True)
 
 
-def assemble(store: Store, attempt: Attempt, name: str, part_ids: list[str]) -> str:
-    """Each column's kind is decided anew, from all the parts."""
-    with store.database.reading() as connection:
-        parts = [datasets.get(connection, attempt.workspace, part_id) for part_id in part_ids]
-    names = [column.name for column in parts[0].columns]
-    for part in parts:
-        if different := sorted({column.name for column in part.columns} ^ set(names)):
-            raise InvalidInput(f"The column {different[0]!r} is in only some parts. Give them all the same columns.")
-    sources = [part.source(store.blobs) for part in parts]
-    types = {}
-    for column in names:
-        holds = {source.column(column).holds for source in sources if source.column(column).distinct} or {"text"}
-        if len(holds) > 1:
-            raise InvalidInput(
-                f"Column {column!r} holds {' and '.join(sorted(holds))} in its parts. Upload them with `text=`."
-            )
-        types[column] = _STORED[holds.pop()]
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        for batch in (batch for source in sources for batch in source.batches(names)):
-            cells = [
-                pa.nulls(len(one), kind) if one.null_count == len(one) else one.cast(kind)
-                for one, kind in zip(batch.columns, types.values(), strict=True)
-            ]
-            yield pa.record_batch(cells, names=names)
-
-    with scratch(store.settings) as folder:
-        cells, table = RawTable(names, batches, notes=[f"Joined {len(parts)} parts."]), Path(folder, "table")
-        read = ingest_table(cells, table, ReadOptions(keep=sorted(GAPS - {""})), store.settings.read_limits)
-        # New rows are to be read as the parts' files were.
-        read.rules |= {
-            column: rule
-            for column, rule in parts[0].rules.items()
-            if rule.reading != "text" and types[column] != CATEGORY
-        }
-        return add_dataset(store, attempt, name, read, table, [])
+def _is_abandoned(folder: Path) -> bool:
+    host, _, rest = folder.name.partition("@")
+    pid, _, _ = rest.partition("@")
+    if host == socket.gethostname() and not psutil.pid_exists(int(pid)):
+        return True
+    return time.time() - folder.stat().st_mtime > MAX_SCRATCH_SECONDS
 
 
-def add_dataset(store: Store, attempt: Attempt, name: str, read: Ingested, table: Path, originals: list[Path]) -> str:
-    """The blobs count as litter until the row that owns them commits."""
+def add_dataset(
+    store: Store, request: IdempotentRequest, name: str, ingested: Ingested, table: Path, originals: list[Path]
+) -> str:
+    """Move a Parquet `table` and the files that it was read from into the store, and return the dataset's id.
+
+    The blobs are scheduled for deletion until the row that owns them commits, so a crash in between leaves nothing.
+    """
     dataset_id = new_id("ds")
-    prefix = f"{attempt.workspace}/datasets/{dataset_id}"
+    prefix = f"{request.workspace}/datasets/{dataset_id}"
 
     def create(connection: Connection) -> str:
-        if not litter.keep(connection, prefix):
+        if not pending_deletions.cancel(connection, prefix):
             raise Refusal(Fault.UNAVAILABLE, "Storing the file took too long. Upload it again.")
-        return datasets.create(connection, attempt.workspace, dataset_id, name, prefix, read)
+        datasets.create(connection, request.workspace, dataset_id, name, prefix, ingested)
+        return dataset_id
 
     with store.database.writing() as connection:
-        litter.discard(connection, prefix, ABANDONED_SECONDS)
+        pending_deletions.schedule(connection, prefix, MAX_STORING_SECONDS)
     try:
         datasets.store_files(store.blobs, prefix, table, originals)
     except Exception:
         store.blobs.delete(prefix)
         raise
-    made = attempt.commit(store.database, create)
-    if made != dataset_id:
+    created_id = request.create_once(store.database, create)
+    if created_id != dataset_id:  # A repeat of this request got there first.
         store.blobs.delete(prefix)
-    return made
+    return created_id

@@ -7,6 +7,7 @@ from celery import Celery
 
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
+from rowkin_store.tasks import QueuedTask
 from rowkin_workers.dispatch import Dispatcher
 
 log = logging.getLogger(__name__)
@@ -15,7 +16,13 @@ TASK = "rowkin.run"
 SOCKET_SECONDS = 2
 
 
+def broker_queue(queue: str) -> str:
+    """The broker's name for the queue `short` or `long`."""
+    return f"rowkin.{queue}"
+
+
 def celery_app(settings: Settings) -> Celery:
+    """A Celery app for `broker_url`, with no task registered and no connection open yet."""
     app = Celery("rowkin", set_as_current=False)
     app.conf.update(
         # The plain `broker_url` would give way to $CELERY_BROKER_URL.
@@ -40,21 +47,24 @@ def celery_app(settings: Settings) -> Celery:
 
 def celery_dispatcher(store: Store, app: Celery) -> Dispatcher:
     """Publishes from a thread of its own, so that a frozen Redis holds up neither a request nor a lease."""
-    sender, waiting = ThreadPoolExecutor(1, thread_name_prefix="rowkin-publisher"), set[str]()
+    sender = ThreadPoolExecutor(1, thread_name_prefix="rowkin-publisher")
+    unsent: set[QueuedTask] = set()
 
-    def send(task_id: str, queue: str) -> None:
+    def send(task: QueuedTask) -> None:
         try:
             with app.pool.acquire(block=True) as connection:
                 connection.ensure_connection(max_retries=0)
-                app.send_task(TASK, [task_id], queue=f"rowkin.{queue}", connection=connection, ignore_result=True)
+                app.send_task(
+                    TASK, [task.id], queue=broker_queue(task.queue), connection=connection, ignore_result=True
+                )
         except Exception as error:
             log.warning("The broker did not take a task (%s); the reaper will send it again.", type(error).__name__)
         finally:
-            waiting.discard(task_id)
+            unsent.discard(task)
 
-    def publish(task_id: str, queue: str) -> None:
-        if task_id not in waiting:
-            waiting.add(task_id)
-            sender.submit(send, task_id, queue)
+    def publish(task: QueuedTask) -> None:
+        if task not in unsent:  # Or repeats would pile up while the broker is away.
+            unsent.add(task)
+            sender.submit(send, task)
 
     return Dispatcher(store, publish)

@@ -9,6 +9,7 @@ from typing import Any
 from rowkin_store import logs
 from rowkin_store.blobs import Blobs
 from rowkin_store.child_process import ParentProcess
+from rowkin_store.jobs import Event
 from rowkin_store.settings import Settings
 from rowkin_workers.orders import Message, Order
 
@@ -44,7 +45,8 @@ class _SupervisorLink:
             if progress is None and self._parent.has_message:
                 progress = _STARTING
             if progress:
-                self._parent.send(Message(event=("progress", progress | {"stage": progress["stage"] + note})))
+                event = Event("progress", progress | {"stage": progress["stage"] + note})
+                self._parent.send(Message(event=event))
 
 
 def _report_compiling(link: _SupervisorLink) -> None:

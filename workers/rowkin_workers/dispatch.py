@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from rowkin_store import tasks
 from rowkin_store.store import Store
+from rowkin_store.tasks import QueuedTask
 
 log = logging.getLogger(__name__)
 
@@ -13,15 +14,16 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Dispatcher:
     store: Store
-    publish: Callable[[str, str], None]
-    """Sends a task's id to a queue."""
+    publish: Callable[[QueuedTask], None]
+    """Sends a task's id to its queue."""
 
     def dispatch(self, resend: bool = False) -> None:
-        """Best effort. `resend` takes every earlier message for lost."""
+        """Publish the tasks whose turn has come. This never raises. `resend` takes every earlier message for lost."""
+        lost_after = 0 if resend else self.store.settings.lease_seconds
         try:
             with self.store.database.writing() as connection:
-                due = tasks.to_publish(connection, 0 if resend else self.store.settings.lease_seconds)
+                due = tasks.mark_for_publishing(connection, lost_after)
             for task in due:
-                self.publish(task.id, task.queue)
+                self.publish(task)
         except Exception as error:
             log.warning("Tasks could not be published (%s); the reaper will try again.", type(error).__name__)

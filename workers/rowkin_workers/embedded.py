@@ -4,61 +4,84 @@ import threading
 from collections import deque
 
 from rowkin_store.store import Store
+from rowkin_store.tasks import QueuedTask
 from rowkin_workers.compute import ComputeProcess
 from rowkin_workers.dispatch import Dispatcher
 from rowkin_workers.supervisor import Supervisor
 
 
 class EmbeddedRunner:
-    """Beside its slots it has one for short jobs, which works only while every other is busy with a long one."""
+    """A thread and a compute process for each slot.
+
+    One more slot, the express one, takes only short jobs, and only while every other is busy with a long one.
+    """
 
     def __init__(self, store: Store, warm: bool) -> None:
-        """The compute processes start at once, since they take longer to load than the API does."""
-        self._store, self.stopping = store, threading.Event()
-        self._waiting: deque[tuple[str, str]] = deque()
-        self._long_tasks = 0
-        self._changed = threading.Condition()
+        """The compute processes start at once, since they take longer to load than the API does.
+
+        The express slot's waits for its first task. `warm` is passed to `ComputeProcess`.
+        """
+        self.stopping = threading.Event()
         self.dispatcher = Dispatcher(store, self._publish)
-        kinds = [False] * store.settings.slots + [True]
-        slots = [(ComputeProcess(store.settings, warm), is_express) for is_express in kinds]
-        for compute, _ in slots[:-1]:
+        self._store = store
+        self._waiting: deque[QueuedTask] = deque()
+        self._running_long_tasks = 0
+        self._changed = threading.Condition()
+        self._threads = []
+        for _ in range(store.settings.slots):
+            compute = ComputeProcess(store.settings, warm)
             compute.start()
-        self._threads = [threading.Thread(target=self._serve, args=slot, daemon=True) for slot in slots]
+            self._threads.append(self._slot_thread(compute, is_express=False))
+        self._threads.append(self._slot_thread(ComputeProcess(store.settings, warm), is_express=True))
 
     def start(self) -> None:
+        """Begin to run tasks, with those that an earlier process left queued."""
         for thread in self._threads:
             thread.start()
         self.dispatcher.dispatch(resend=True)
 
     def join(self) -> None:
-        """After `stopping` is set."""
+        """Wait until every slot has released its task and ended. Set `stopping` first."""
         with self._changed:
             self._changed.notify_all()
         for thread in self._threads:
             thread.join()
 
-    def _publish(self, task_id: str, queue: str) -> None:
+    def _publish(self, task: QueuedTask) -> None:
         with self._changed:
-            if (task_id, queue) not in self._waiting:
-                self._waiting.append((task_id, queue))
+            if task not in self._waiting:
+                self._waiting.append(task)
             self._changed.notify_all()
 
-    def _next(self, is_express: bool) -> tuple[str, str] | None:
-        if is_express and self._long_tasks < self._store.settings.slots:
-            return None
-        return next((entry for entry in self._waiting if not is_express or entry[1] == "short"), None)
+    def _slot_thread(self, compute: ComputeProcess, is_express: bool) -> threading.Thread:
+        return threading.Thread(target=self._run_slot, args=(compute, is_express), daemon=True)
 
-    def _serve(self, compute: ComputeProcess, is_express: bool) -> None:
+    def _run_slot(self, compute: ComputeProcess, is_express: bool) -> None:
         supervisor = Supervisor(self._store, self.dispatcher, compute, self.stopping)
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self.stopping.is_set() or self._next(is_express))
-                if self.stopping.is_set() or (entry := self._next(is_express)) is None:
-                    break
-                self._waiting.remove(entry)
-                self._long_tasks += entry[1] == "long"
-                self._changed.notify_all()
-            supervisor.run(entry[0])
-            with self._changed:
-                self._long_tasks -= entry[1] == "long"
+        while task := self._take_task(is_express):
+            supervisor.run(task.id)
+            if task.queue == "long":
+                with self._changed:
+                    self._running_long_tasks -= 1
         compute.kill()
+
+    def _take_task(self, is_express: bool) -> QueuedTask | None:
+        """Wait for a task that the slot may run. Returns None once the runner is stopping."""
+        with self._changed:
+            while not self.stopping.is_set():
+                task = self._first_task_for(is_express)
+                if task:
+                    self._waiting.remove(task)
+                    if task.queue == "long":
+                        self._running_long_tasks += 1
+                    self._changed.notify_all()
+                    return task
+                self._changed.wait()
+        return None
+
+    def _first_task_for(self, is_express: bool) -> QueuedTask | None:
+        if not is_express:
+            return next(iter(self._waiting), None)
+        if self._running_long_tasks < self._store.settings.slots:
+            return None
+        return next((task for task in self._waiting if task.queue == "short"), None)

@@ -1,6 +1,6 @@
 """What a supervisor and its compute process say to each other, as lines of JSON."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -12,8 +12,12 @@ from rowkin_store.reading.ingest import Ingested
 
 
 class EarlierClustering(BaseModel):
+    """The clustering that a job builds on. `names` and `sizes` are by cluster number, and `sizes` has the outliers."""
+
     prefix: str
+    """Of its job's blobs."""
     position: int
+    """Among its job's clusterings."""
     algorithm: str
     variant: str
     names: dict[int, str]
@@ -29,8 +33,17 @@ class Order(BaseModel):
     datasets: dict[str, StoredDataset]
     earlier: EarlierClustering | None
     prefix: str
+    """Where this attempt writes its blobs."""
     part: int | None
+    """Which part of the next stage to compute, or None for a leading task."""
     saved: list[list[str]]
+    """For each finished stage, the blob prefix of each of its parts."""
+
+
+class GeneratedDataset(NamedTuple):
+    id: str
+    name: str
+    ingested: Ingested
 
 
 class Answer(BaseModel):
@@ -39,11 +52,14 @@ class Answer(BaseModel):
     error: Problem | None = None
     parts: int | None = None
     result: str | None = None
+    """JSON."""
     rows: Rows = {}
-    dataset: tuple[str, str, Ingested] | None = None
-    """The id, name and profile of one that the job has made."""
+    """The SQL rows of the result's clusterings."""
+    dataset: GeneratedDataset | None = None
 
 
 class Message(BaseModel):
+    """What the compute process sends for an order: any number of events, and then one answer."""
+
     event: Event | None = None
     answer: Answer | None = None

@@ -1,74 +1,64 @@
 """Housekeeping that is safe to run in every API process at once."""
 
 import logging
-import shutil
 import threading
 from collections.abc import Callable
-from functools import partial
 
-import sqlalchemy as sa
-
-from rowkin_store import datasets, idempotency, jobs, litter, tables, tasks, uploads
-from rowkin_store.database import Now
+from rowkin_store import idempotency, pending_deletions, retention, tasks, uploads
 from rowkin_store.store import Store
 from rowkin_workers.dispatch import Dispatcher
 
 log = logging.getLogger(__name__)
 
-TIDY_SECONDS = 600
+MAX_CHECK_SECONDS = 2
+"""Between looks at leases and pending deletions. Under a short lease they come more often."""
+CLEAN_UP_SECONDS = 600
 
 
 def start_housekeeping(store: Store, dispatcher: Dispatcher, stopping: threading.Event) -> list[threading.Thread]:
-    """Each chore has its own thread, so that a slow object store does not keep a lost job waiting."""
+    """Start and return threads that run until `stopping` is set.
 
-    def revive() -> None:
-        reap(store)
-        dispatcher.dispatch()
+    Each duty has its own, so that a slow object store does not keep a lost job waiting.
+    """
+    check_seconds = min(MAX_CHECK_SECONDS, store.settings.lease_seconds / 4)
 
-    def repeat(chore: Callable[[], None], seconds: float) -> None:
-        pause = often
+    def repeat(duty: Callable[[], None], interval: float) -> None:
+        pause = check_seconds  # The first run comes soon, however long the interval.
         while not stopping.wait(pause):
             try:
-                chore()
-                pause = seconds
+                duty()
+                pause = interval
             except Exception:
                 log.exception("Housekeeping failed, and will try again.")
 
-    often = min(2, store.settings.lease_seconds / 4)
-    chores = {
-        revive: often,
-        partial(litter.sweep, store.database, store.blobs): often,
-        partial(tidy, store): TIDY_SECONDS,
-    }
-    threads = [threading.Thread(target=repeat, args=chore, daemon=True) for chore in chores.items()]
-    for thread in threads:
+    def start(duty: Callable[[], None], interval: float) -> threading.Thread:
+        thread = threading.Thread(target=repeat, args=(duty, interval), daemon=True)
         thread.start()
-    return threads
+        return thread
+
+    return [
+        start(lambda: recover_tasks(store, dispatcher), check_seconds),
+        start(lambda: pending_deletions.delete_due(store.database, store.blobs), check_seconds),
+        start(lambda: clean_up(store), CLEAN_UP_SECONDS),
+    ]
 
 
-def reap(store: Store) -> None:
+def recover_tasks(store: Store, dispatcher: Dispatcher) -> None:
+    """Requeue the tasks whose lease has run out, and publish again those whose message may be lost."""
     with store.database.reading() as connection:
-        lapsed = tasks.expired(connection)
-    for task_id in lapsed:
+        expired = tasks.expired(connection)
+    for task_id in expired:
         with store.database.writing() as connection:
-            tasks.reap(connection, task_id)
+            tasks.requeue_if_expired(connection, task_id)
         log.warning("A lease ran out.", extra={"fields": {"task_id": task_id}})
+    dispatcher.dispatch()
 
 
-def tidy(store: Store) -> None:
-    """Drop old idempotency keys, the uploads of killed processes, and whatever is past the retention period."""
-    for folder in store.settings.folder(uploads.SCRATCH).iterdir():
-        if uploads.is_abandoned(folder):
-            shutil.rmtree(folder, ignore_errors=True)
+def clean_up(store: Store) -> None:
+    """Drop the uploads of killed processes, old idempotency keys, and whatever is past the retention period."""
+    uploads.clear_abandoned_scratch(store.settings)
     with store.database.writing() as connection:
         idempotency.forget_old(connection)
-    if days := store.settings.retention_days:
-        cutoff, used = Now() - days * 86_400, sa.select(tables.job_inputs.c.dataset_id)
+    if store.settings.retention_days:
         with store.database.writing() as connection:
-            old_jobs = sa.select(tables.jobs.c.workspace, tables.jobs.c.id).where(tables.jobs.c.finished_at < cutoff)
-            for job in connection.execute(old_jobs.limit(1000).with_for_update(skip_locked=True)).all():
-                jobs.delete(connection, *job)
-            old = tables.datasets.c.created_at < cutoff, tables.datasets.c.id.not_in(used)
-            unused = sa.select(tables.datasets.c.workspace, tables.datasets.c.id).where(*old)
-            for dataset in connection.execute(unused.limit(1000).with_for_update(skip_locked=True)).all():
-                datasets.delete(connection, dataset.workspace, dataset.id, cascade=False)
+            retention.delete_older_than(connection, store.settings.retention_days)

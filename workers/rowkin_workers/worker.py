@@ -13,26 +13,38 @@ from celery import signals
 from rowkin_store import logs
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
-from rowkin_workers.broker import TASK, celery_app, celery_dispatcher
+from rowkin_workers.broker import TASK, broker_queue, celery_app, celery_dispatcher
 from rowkin_workers.compute import ComputeProcess
 from rowkin_workers.supervisor import Supervisor
 
-QUEUES = ["short", "long"]
+ALL_QUEUES = ["short", "long"]
+EXPRESS_QUEUES = ["short"]
 
 
 def run_worker(settings: Settings, express: bool) -> None:
-    """This process is the first slot. `express` adds one for short jobs alone, so that they pass the long ones."""
-    with contextlib.ExitStack() as others:
-        for queues in [QUEUES] * (settings.slots - 1) + [QUEUES[:1]] * express:
-            others.enter_context(
-                subprocess.Popen([sys.executable, "-P", "-m", __name__, *queues], stdin=subprocess.PIPE)
-            )
-        _run_slot(settings, QUEUES)
+    """Run tasks until told to stop. `express` adds a slot for short jobs alone, so that they pass the long ones.
+
+    This process is the first slot, and each other one is a child that runs this module.
+    """
+    with contextlib.ExitStack() as other_slots:
+        for _ in range(settings.slots - 1):
+            other_slots.enter_context(_start_slot(ALL_QUEUES))
+        if express:
+            other_slots.enter_context(_start_slot(EXPRESS_QUEUES))
+        _run_slot(settings, ALL_QUEUES)
+
+
+def _start_slot(queues: list[str]) -> subprocess.Popen[bytes]:
+    """Not a `ChildProcess`, which is killed outright. A slot must stop in good order, to release its task."""
+    return subprocess.Popen([sys.executable, "-P", "-m", __name__, *queues], stdin=subprocess.PIPE)
 
 
 def _run_slot(settings: Settings, queues: list[str]) -> None:
-    store, app, stopping = Store.open(settings), celery_app(settings), threading.Event()
-    supervisor = Supervisor(store, celery_dispatcher(store, app), ComputeProcess(settings, warm=True), stopping)
+    store = Store.open(settings)
+    app = celery_app(settings)
+    stopping = threading.Event()
+    compute = ComputeProcess(settings, warm=True)
+    supervisor = Supervisor(store, celery_dispatcher(store, app), compute, stopping)
 
     def run(task_id: str) -> None:
         supervisor.run(task_id)
@@ -40,23 +52,28 @@ def _run_slot(settings: Settings, queues: list[str]) -> None:
     app.task(run, name=TASK)
     signals.worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
     signals.setup_logging.connect(lambda **_: logs.configure(settings.log_level), weak=False)
-    supervisor.compute.start()
+    compute.start()
     try:
-        names = [f"rowkin.{name}" for name in queues]
-        alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
-        app.Worker(
-            hostname=f"{os.getpid()}@{socket.gethostname()}", queues=names, pool_cls="solo", quiet=True, **alone
-        ).start()
+        worker = app.Worker(
+            hostname=f"{os.getpid()}@{socket.gethostname()}",
+            queues=[broker_queue(queue) for queue in queues],
+            pool_cls="solo",
+            quiet=True,
+            without_mingle=True,
+            without_gossip=True,
+            without_heartbeat=True,
+        )
+        worker.start()
     finally:
-        supervisor.compute.kill()
+        compute.kill()
 
 
 def _stop_with_first_slot() -> None:
-    """The pipe closes when that process ends, even if it is killed."""
+    """Standard input is a pipe from the first slot, which closes when that process ends, even if it is killed."""
     os.read(0, 1)
     os.kill(os.getpid(), signal.SIGTERM)
 
 
 if __name__ == "__main__":
     threading.Thread(target=_stop_with_first_slot, daemon=True).start()
-    _run_slot(Settings(), sys.argv[1:])
+    _run_slot(Settings(), queues=sys.argv[1:])

@@ -2,20 +2,22 @@
 
 import base64
 import io
+import math
 import threading
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from itertools import cycle
-from typing import Any, ParamSpec
+from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rowkin.kernels.arrays import Floats, Ints
-from rowkin.results import Candidate, Choice, Cluster, Dendrogram, QuasiHierarchy
+from rowkin.results import Candidate, Choice, Cluster, Dendrogram, NestedSet, QuasiHierarchy
 from rowkin.specs.indices import INDICES
 
 Arguments = ParamSpec("Arguments")
@@ -24,6 +26,15 @@ Arguments = ParamSpec("Arguments")
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#6B5B00", "#222222")
 MARKERS = "os^DvPX<>"
 GREY = "#8a8f98"
+
+# In inches.
+FULL_WIDTH = 9.6
+HALF_WIDTH_SIZE = (4.7, 4.2)
+
+CURVE_PANELS_ACROSS = 3
+HEAT_MAP_ROWS = 18
+HEAT_MAP_RANKS = 12
+"""How far down each cluster's descriptors the heat map looks."""
 TREE_LEAVES = 40
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -37,21 +48,27 @@ _STYLE: Any = {
     "axes.titlesize": 9,
 }
 _drawing = threading.Lock()
+"""matplotlib's style and the warning filters are global, so one figure is drawn at a time."""
 
 
 def colour(cluster: int) -> str:
+    """The cluster's colour throughout the report. Outliers are grey."""
     return GREY if cluster < 0 else COLOURS[cluster % len(COLOURS)]
 
 
-def _image(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
+def _as_data_url(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
+    """Make a function that draws a figure return it as an SVG data URL, in the report's style."""
+
     @wraps(draw)
-    def drawn(*arguments: Arguments.args, **options: Arguments.kwargs) -> str:
+    def draw_and_encode(*arguments: Arguments.args, **options: Arguments.kwargs) -> str:
+        svg = io.BytesIO()
         # The browser sets the text, so glyphs that matplotlib's own font lacks do no harm.
         with _drawing, mpl.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):
-            draw(*arguments, **options).savefig(buffer := io.BytesIO(), format="svg", dpi=150, metadata={"Date": None})
-        return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+            figure = draw(*arguments, **options)
+            figure.savefig(svg, format="svg", dpi=150, metadata={"Date": None})
+        return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
-    return drawn
+    return draw_and_encode
 
 
 def _short(text: str, length: int = 34) -> str:
@@ -59,33 +76,25 @@ def _short(text: str, length: int = 34) -> str:
     return printable if len(printable) <= length else f"{printable[: length - 1]}…"
 
 
-@_image
+@_as_data_url
 def curves(candidates: Sequence[Candidate], choices: Sequence[Choice], indices: Sequence[str], k: int | None) -> Figure:
-    variants = list(dict.fromkeys("given" if one.algorithm == "given" else one.variant for one in candidates))[:8]
-    rows, picked = -(-len(indices) // 3), {(choice.index, choice.clustering_id) for choice in choices}
-    figure = Figure((9.6, 2.1 * rows + 0.7))
-    figure.subplots_adjust(0.07, 0.45 / figure.get_figheight(), 0.99, 1 - 0.7 / figure.get_figheight(), 0.25, 0.5)
-    for place, index in enumerate(indices, 1):
-        axes = figure.add_subplot(rows, 3, place, title=f"{index} ({INDICES[index].direction} is better)")
+    """A panel for each index, with its value over k for each variant. Rings mark `choices`, and a line marks `k`."""
+    variants = list(dict.fromkeys("given" if one.algorithm == "given" else one.variant for one in candidates))
+    rows = math.ceil(len(indices) / CURVE_PANELS_ACROSS)
+    height = 2.1 * rows + 0.7
+    figure = Figure((FULL_WIDTH, height))
+    figure.subplots_adjust(left=0.07, bottom=0.45 / height, right=0.99, top=1 - 0.7 / height, wspace=0.25, hspace=0.5)
+    for panel, index in enumerate(indices, start=1):
+        title = f"{index} ({INDICES[index].direction} is better)"
+        axes = figure.add_subplot(rows, CURVE_PANELS_ACROSS, panel, title=title)
+        chosen_ids = {choice.clustering_id for choice in choices if choice.index == index}
+        # Variants beyond the last colour are left out.
         for variant, tint, marker in zip(variants, COLOURS, MARKERS, strict=False):
-            curve = sorted(
-                (
-                    one
-                    for one in candidates
-                    if variant in (one.variant, one.algorithm) and one.scores[index].value is not None
-                ),
-                key=lambda one: one.k,
-            )
+            curve = _curve(candidates, variant, index)
             points = np.array([(one.k, one.scores[index].value) for one in curve], float).reshape(-1, 2)
-            axes.plot(
-                *points.T,
-                color=tint,
-                marker=marker,
-                markersize=3,
-                linewidth=1.2,
-                label=_short(variant) if place == 1 else None,
-            )
-            chosen = points[[(index, one.clustering_id) in picked for one in curve]]
+            label = _short(variant) if panel == 1 else None
+            axes.plot(*points.T, color=tint, marker=marker, markersize=3, linewidth=1.2, label=label)
+            chosen = points[[one.clustering_id in chosen_ids for one in curve]]
             axes.plot(*chosen.T, "o", markersize=10, markerfacecolor="none", color=tint)
         if k:
             axes.axvline(k, color=GREY, linestyle=":", zorder=0)
@@ -95,53 +104,74 @@ def curves(candidates: Sequence[Candidate], choices: Sequence[Choice], indices: 
     return figure
 
 
-@_image
+def _curve(candidates: Sequence[Candidate], variant: str, index: str) -> list[Candidate]:
+    """The variant's candidates that have a value of the index, by k."""
+    own = [one for one in candidates if variant in (one.variant, one.algorithm)]
+    scored = [one for one in own if one.scores[index].value is not None]
+    return sorted(scored, key=lambda one: one.k)
+
+
+class _Trait(NamedTuple):
+    """What a descriptor is about: a numeric column, or one value of another."""
+
+    column: str
+    value: str | None
+
+    def __str__(self) -> str:
+        return self.column if self.value is None else f"{self.column} = {self.value}"
+
+
+@_as_data_url
 def heat_map(clusters: Sequence[Cluster]) -> Figure:
-    """The descriptors that each cluster ranks first, across all clusters."""
-    strengths = [{(one.column, one.value): one.strength for one in cluster.descriptors} for cluster in clusters]
-    traits = list(
-        dict.fromkeys(trait for rank in range(12) for own in strengths for trait in list(own)[rank : rank + 1])
-    )[:18]
+    """The strength in every cluster of the descriptors that any of them ranks first."""
+    strengths = [{_Trait(one.column, one.value): one.strength for one in cluster.descriptors} for cluster in clusters]
+    traits = _leading_traits([list(own) for own in strengths])
     cells = np.array([[own.get(trait, np.nan) for own in strengths] for trait in traits])
+    # Grouping the rows by the cluster in which each is strongest draws a diagonal.
     order = np.argsort(np.nanargmax(cells, axis=1), kind="stable")
-    figure = Figure((9.6, 0.3 * len(traits) + 0.7))
-    axes = figure.add_axes((0.3, 0.02, min(0.68, 0.12 * len(clusters)), 1 - 0.6 / figure.get_figheight()))
-    axes.pcolormesh(cells[order], cmap="PuOr_r", vmin=-1.15, vmax=1.15, edgecolors="white")
-    for (row, column), value in np.ndenumerate(cells[order]):
-        if np.isfinite(value) and len(clusters) <= 16:
-            axes.text(
-                column + 0.5,
-                row + 0.5,
-                f"{value:+.2f}",
-                ha="center",
-                va="center",
-                fontsize=8,
-                color="white" if abs(value) > 0.7 else "black",
-            )
-    labels = [
-        _short(column if value is None else f"{column} = {value}", 40)
-        for column, value in (traits[place] for place in order)
-    ]
-    axes.set_yticks(np.arange(len(traits)) + 0.5, labels)
-    axes.set_xticks(
-        np.arange(len(clusters)) + 0.5, [f"{'cluster ' * (len(clusters) < 9)}{one.cluster}" for one in clusters]
-    )
+    cells = cells[order]
+
+    height = 0.3 * len(traits) + 0.7
+    figure = Figure((FULL_WIDTH, height))
+    axes = figure.add_axes((0.3, 0.02, min(0.68, 0.12 * len(clusters)), 1 - 0.6 / height))
+    axes.pcolormesh(cells, cmap="PuOr_r", vmin=-1.15, vmax=1.15, edgecolors="white")
+    has_room_for_values = len(clusters) <= 16
+    if has_room_for_values:
+        _write_values(axes, cells)
+    has_room_for_word = len(clusters) < 9
+    headings = [f"cluster {one.cluster}" if has_room_for_word else str(one.cluster) for one in clusters]
+    axes.set_yticks(np.arange(len(traits)) + 0.5, [_short(str(traits[row]), 40) for row in order])
+    axes.set_xticks(np.arange(len(clusters)) + 0.5, headings)
     axes.invert_yaxis()
     axes.tick_params(length=0, labeltop=True, labelbottom=False)
     axes.spines[:].set_visible(False)
     return figure
 
 
-@_image
+def _leading_traits(ranked: list[list[_Trait]]) -> list[_Trait]:
+    """Every cluster's first trait, then every cluster's second, and so on, without repeats."""
+    by_rank = [own[rank] for rank in range(HEAT_MAP_RANKS) for own in ranked if rank < len(own)]
+    return list(dict.fromkeys(by_rank))[:HEAT_MAP_ROWS]
+
+
+def _write_values(axes: Axes, cells: Floats) -> None:
+    for (row, column), value in np.ndenumerate(cells):
+        if np.isfinite(value):
+            ink = "white" if abs(value) > 0.7 else "black"
+            axes.text(column + 0.5, row + 0.5, f"{value:+.2f}", ha="center", va="center", fontsize=8, color=ink)
+
+
+@_as_data_url
 def silhouettes(profiles: Mapping[int, Floats], shares: Mapping[int, float], mean: float) -> Figure:
-    """`profiles` are quantiles of each cluster's silhouettes."""
-    figure = Figure((4.7, 4.2))
-    axes, top, middles = figure.add_axes((0.13, 0.12, 0.84, 0.85), xlabel="silhouette", ylabel="cluster"), 0.0, []
+    """By cluster number, `profiles` are rising quantiles of its silhouettes and `shares` its share of the rows."""
+    figure = Figure(HALF_WIDTH_SIZE)
+    axes = figure.add_axes((0.13, 0.12, 0.84, 0.85), xlabel="silhouette", ylabel="cluster")
+    top = 0.0
+    middles = []
     for cluster, values in profiles.items():
-        height = max(shares[cluster], 0.025)
-        axes.fill_betweenx(
-            np.linspace(top, top - height, len(values)), values[::-1], color=colour(cluster), linewidth=0
-        )
+        height = max(shares[cluster], 0.025)  # A tiny cluster stays visible.
+        levels = np.linspace(top, top - height, len(values))
+        axes.fill_betweenx(levels, values[::-1], color=colour(cluster), linewidth=0)
         middles.append(top - height / 2)
         top -= height + 0.015
     axes.axvline(mean, color="black", linestyle=":")
@@ -149,34 +179,40 @@ def silhouettes(profiles: Mapping[int, Floats], shares: Mapping[int, float], mea
     return figure
 
 
-@_image
+@_as_data_url
 def scatter(points: Floats, labels: Ints, names: Sequence[str]) -> Figure:
-    figure = Figure((4.7, 4.2))
+    """`points` has the shape (rows, 2) and `labels` (rows,). `names` are those of the two axes."""
+    figure = Figure(HALF_WIDTH_SIZE)
     axes = figure.add_axes((0.08, 0.08, 0.9, 0.89), xlabel=names[0], ylabel=names[1], xticks=[], yticks=[])
-    clusters, (low, high) = np.unique(labels).tolist(), np.quantile(points, [0.02, 0.98], axis=0)
-    points = points.clip(low - (high - low), high + (high - low))  # Far rows sit at the edge, not the rest in a corner.
+    clipped = _clip_far_points(points)
+    size = 14 if len(points) < 800 else 6
+    clusters = np.unique(labels).tolist()
+    shows_numbers = 1 < len(clusters) <= 40
     for cluster, marker in zip(clusters, cycle(MARKERS)):
-        own = points[labels == cluster]
-        axes.scatter(
-            own[:, 0],
-            own[:, 1],
-            s=14 if len(points) < 800 else 6,
-            c=colour(cluster),
-            marker="x" if cluster < 0 else marker,
-            alpha=0.65,
-            linewidths=float(cluster < 0),
-            rasterized=True,
-        )
-        if cluster >= 0 and 1 < len(clusters) <= 40:
+        own = clipped[labels == cluster]
+        style: dict[str, Any] = {"s": size, "c": colour(cluster), "alpha": 0.65, "rasterized": True}
+        if cluster < 0:
+            axes.scatter(own[:, 0], own[:, 1], marker="x", linewidths=1.0, **style)
+            continue
+        axes.scatter(own[:, 0], own[:, 1], marker=marker, linewidths=0.0, **style)
+        if shows_numbers:
             box = {"boxstyle": "circle", "facecolor": "white", "edgecolor": colour(cluster)}
             x, y = np.median(own, axis=0)
             axes.text(x, y, str(cluster), ha="center", va="center", weight="bold", bbox=box)
     return figure
 
 
-@_image
+def _clip_far_points(points: Floats) -> Floats:
+    """Far rows then sit at the edge of the figure, instead of squeezing the rest into a corner."""
+    low, high = np.quantile(points, [0.02, 0.98], axis=0)
+    span = high - low
+    return points.clip(low - span, high + span)
+
+
+@_as_data_url
 def tree(hierarchy: Dendrogram | QuasiHierarchy, cluster_of: Callable[[int], int]) -> Figure:
-    figure = Figure((9.6, 3.2))
+    """Draw either kind of hierarchy. `cluster_of` gives a dataset row's cluster, for the colours."""
+    figure = Figure((FULL_WIDTH, 3.2))
     axes = figure.add_axes((0.08, 0.16, 0.91, 0.8), xticks=[])
     if isinstance(hierarchy, Dendrogram):
         _dendrogram(axes, hierarchy, cluster_of)
@@ -185,56 +221,80 @@ def tree(hierarchy: Dendrogram | QuasiHierarchy, cluster_of: Callable[[int], int
     return figure
 
 
-def _dendrogram(axes: Any, tree: Dendrogram, cluster_of: Callable[[int], int]) -> None:
+class _Merge(NamedTuple):
+    left: int
+    right: int
+    height: float
+    size: int
+
+
+def _dendrogram(axes: Axes, dendrogram: Dendrogram, cluster_of: Callable[[int], int]) -> None:
     """The last merges of sizeable branches. ROCK's goodness need not rise, so its merges are drawn by their order."""
-    leaves, sizes = len(tree.rows), [*tree.sizes, *(merge[3] for merge in tree.merges)]
-    merged, least = {node for left, right, *_ in tree.merges for node in (left, right)}, sum(tree.sizes) / 100
-    forks = [node for node, merge in enumerate(tree.merges, leaves) if min(sizes[merge[0]], sizes[merge[1]]) >= least]
-    ranks = {node: rank for rank, node in enumerate(forks[1 - TREE_LEAVES :], 1)}
-    is_goodness, tips = tree.height == "goodness", list[int]()
+    merges = {node: _Merge(*merge) for node, merge in enumerate(dendrogram.merges, start=len(dendrogram.rows))}
+    sizes = [*dendrogram.sizes, *(merge.size for merge in merges.values())]
+    min_size = sum(dendrogram.sizes) / 100
+    sizeable = [node for node, merge in merges.items() if min(sizes[merge.left], sizes[merge.right]) >= min_size]
+    shown = sizeable[-(TREE_LEAVES - 1) :]
+    heights: dict[int, float]
+    if dendrogram.height == "goodness":
+        heights = {node: rank for rank, node in enumerate(shown, start=1)}
+        height_label = "order of merging"
+    else:
+        heights = {node: merges[node].height for node in shown}
+        height_label = f"height ({dendrogram.height})"
+    tip_sizes: list[int] = []
 
     def draw(branch: int) -> tuple[float, float]:
+        """Return the position and height of the branch's top."""
         node = branch
-        while node >= leaves and node not in ranks:
-            node = max(tree.merges[node - leaves][:2], key=sizes.__getitem__)
-        if node < leaves:
-            tips.append(branch)
-            axes.plot(
-                len(tips), 0, "s", color=colour(cluster_of(tree.rows[node])), markersize=7, clip_on=False, zorder=3
-            )
-            return len(tips), 0
-        (left, low), (right, high) = map(draw, tree.merges[node - leaves][:2])
-        height = ranks[node] if is_goodness else tree.merges[node - leaves][2]
-        axes.plot([left, left, right, right], [low, height, height, high], color="#444", linewidth=1)
+        while node in merges and node not in heights:  # A merge that is not shown gives way to its larger side.
+            node = max(merges[node].left, merges[node].right, key=sizes.__getitem__)
+        if node not in merges:
+            tip_sizes.append(sizes[branch])
+            position = len(tip_sizes)
+            tint = colour(cluster_of(dendrogram.rows[node]))
+            axes.plot(position, 0, "s", color=tint, markersize=7, clip_on=False, zorder=3)
+            return position, 0
+        left, left_height = draw(merges[node].left)
+        right, right_height = draw(merges[node].right)
+        height = heights[node]
+        axes.plot([left, left, right, right], [left_height, height, height, right_height], color="#444", linewidth=1)
         return (left + right) / 2, height
 
-    roots = sorted(set(range(len(sizes))) - merged, key=lambda node: -sizes[node])[:TREE_LEAVES]
-    for root in [root for root in roots if sizes[root] >= least] or roots:
+    for root in _shown_roots(merges, sizes, min_size):
         draw(root)
-    axes.set_xticks(range(1, len(tips) + 1), [str(sizes[tip]) for tip in tips], fontsize=7, rotation=90)
-    axes.set(
-        xlabel="rows in each branch",
-        ylabel="order of merging" if is_goodness else f"height ({tree.height})",
-        ylim=(0, None),
-    )
+    axes.set_xticks(range(1, len(tip_sizes) + 1), list(map(str, tip_sizes)), fontsize=7, rotation=90)
+    axes.set(xlabel="rows in each branch", ylabel=height_label, ylim=(0, None))
 
 
-def _nested_sets(axes: Any, hierarchy: QuasiHierarchy, cluster_of: Callable[[int], int]) -> None:
-    placed = 0
+def _shown_roots(merges: dict[int, _Merge], sizes: list[int], min_size: float) -> list[int]:
+    """Merging may stop early and leave many trees. Those of `min_size` are shown, or the largest if none is."""
+    merged = {node for merge in merges.values() for node in (merge.left, merge.right)}
+    roots = set(range(len(sizes))) - merged
+    largest = sorted(roots, key=lambda node: -sizes[node])[:TREE_LEAVES]
+    return [root for root in largest if sizes[root] >= min_size] or largest
 
-    def draw(place: int) -> float:
-        nonlocal placed
-        one, children = hierarchy.sets[place], [child for child in hierarchy.sets if child.parent == place]
-        below = [draw(child.id) for child in children]
-        placed += not children
-        position = float(np.mean(below)) if children else placed
-        for child, at in zip(children, below, strict=True):
-            axes.plot([position, at], [one.size, child.size], color=GREY, linewidth=0.8, zorder=1)
-        axes.plot(
-            position, one.size, "o", color=colour(cluster_of((one.rows or [0])[len(one.rows or []) // 2])), markersize=5
-        )
+
+def _nested_sets(axes: Axes, hierarchy: QuasiHierarchy, cluster_of: Callable[[int], int]) -> None:
+    leaves_drawn = 0
+
+    def draw(nested: NestedSet) -> float:
+        """Return the set's position, which is the mean of its children's or else the next free one."""
+        nonlocal leaves_drawn
+        children = [child for child in hierarchy.sets if child.parent == nested.id]
+        child_positions = [draw(child) for child in children]
+        if children:
+            position = float(np.mean(child_positions))
+        else:
+            leaves_drawn += 1
+            position = leaves_drawn
+        for child, child_position in zip(children, child_positions, strict=True):
+            axes.plot([position, child_position], [nested.size, child.size], color=GREY, linewidth=0.8, zorder=1)
+        middle_row = nested.rows[len(nested.rows) // 2] if nested.rows else 0
+        axes.plot(position, nested.size, "o", color=colour(cluster_of(middle_row)), markersize=5)
         return position
 
-    for root in (one.id for one in hierarchy.sets if one.parent is None):
-        draw(root)
+    for nested in hierarchy.sets:
+        if nested.parent is None:
+            draw(nested)
     axes.set(xlabel="the largest sets, each under the set that attracts it", ylabel="rows in the set", ylim=(0, None))

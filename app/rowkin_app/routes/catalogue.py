@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
@@ -43,7 +43,7 @@ class IndexPage(Page[IndexEntry]):
     pass
 
 
-Listed = TypeVar("Listed", bound=Entry)
+# The tables that an index suits, by what it needs or else by its family.
 _SUITS = {
     "pairwise": "Any table, in the job's distance.",
     "centroid": "Numeric tables; categories count as one-hot columns.",
@@ -87,11 +87,15 @@ def list_indices(paging: Paging, _: Workspace) -> IndexPage:
 
 
 def _parameters(spec: type[Spec] | None) -> dict[str, Any]:
+    """The JSON Schema of each field but `name`, which only selects the method."""
     properties = spec.model_json_schema()["properties"] if spec else {}
     return {name: schema for name, schema in properties.items() if name != "name"}
 
 
-def _page(entries: Sequence[Listed], paging: Paging) -> dict[str, Any]:
-    start = next((place + 1 for place, entry in enumerate(entries) if entry.name == paging.token), 0)
-    items = entries[start : start + paging.size]
-    return {"items": items, "next_page_token": items[-1].name if start + paging.size < len(entries) else None}
+def _page(entries: Sequence[Entry], paging: Paging) -> dict[str, Any]:
+    """The fields of a `Page`. A token is the last name seen, and an unknown one gives the first page."""
+    names = [entry.name for entry in entries]
+    start = names.index(paging.token) + 1 if paging.token in names else 0
+    stop = start + paging.size
+    next_token = names[stop - 1] if stop < len(entries) else None
+    return {"items": entries[start:stop], "next_page_token": next_token}

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import AsyncIterator
 from pathlib import Path, PureWindowsPath
-from typing import Annotated, Any
+from typing import Annotated
 
 import anyio
 from fastapi import APIRouter, Query, Request, Response
@@ -14,15 +14,17 @@ from starlette.datastructures import UploadFile
 from rowkin.errors import InvalidInput
 from rowkin.specs.base import Spec
 from rowkin_app.service import IdempotencyKey, Page, Paging, PathId, Service, Shared, Workspace
-from rowkin_store import datasets, litter, uploads
+from rowkin_store import assembly, datasets, pending_deletions, uploads
 from rowkin_store.datasets import Dataset
-from rowkin_store.idempotency import Attempt
+from rowkin_store.idempotency import IdempotentRequest
 from rowkin_store.reading.options import ReadOptions, Word
 from rowkin_store.requests import Id
 
 router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
 
-_READERS = anyio.CapacityLimiter(4)
+BLOCK_BYTES = 2**22
+"""An upload is written to disk in blocks of about this size, so that a small one needs no thread."""
+_CONCURRENT_READS = anyio.CapacityLimiter(4)
 _FILE = {"type": "string", "format": "binary"}
 _BODY = {
     "required": True,
@@ -56,9 +58,11 @@ async def upload_dataset(
     """Upload a table as the raw body, or as the multipart field `file`. `notes` says how it was read."""
     with uploads.scratch(service.store.settings) as folder:
         original = Path(folder, "upload")
-        name = await _receive(request, original)
-        arguments = service, workspace, original, options.name or name, options, idempotency_key
-        dataset = await anyio.to_thread.run_sync(_store, *arguments, limiter=_READERS)
+        file_name = await _receive(request, original)
+        name = options.name or file_name
+        dataset = await anyio.to_thread.run_sync(
+            _read_and_store, service, workspace, original, name, options, idempotency_key, limiter=_CONCURRENT_READS
+        )
     response.headers["Location"] = f"{router.prefix}/{dataset.id}"
     return dataset
 
@@ -68,9 +72,11 @@ def assemble_dataset(
     service: Shared, workspace: Workspace, body: Assembly, idempotency_key: IdempotencyKey = None
 ) -> Dataset:
     """Join uploaded parts that have the same columns, in order. The parts stay, and can then be deleted."""
-    store, fingerprint = service.store, hashlib.sha256(body.model_dump_json().encode()).hexdigest()
-    attempt = Attempt(workspace, idempotency_key, fingerprint)
-    dataset_id = attempt.earlier(store.database) or uploads.assemble(store, attempt, body.name, body.parts)
+    fingerprint = hashlib.sha256(body.model_dump_json().encode()).hexdigest()
+    idempotent = IdempotentRequest(workspace, idempotency_key, fingerprint)
+    dataset_id = idempotent.already_created(service.store.database)
+    if dataset_id is None:
+        dataset_id = assembly.assemble(service.store, idempotent, body.name, body.parts)
     return get_dataset(service, workspace, dataset_id)
 
 
@@ -78,7 +84,7 @@ def assemble_dataset(
 def list_datasets(service: Shared, workspace: Workspace, paging: Paging) -> DatasetPage:
     """Newest first."""
     with service.store.database.reading() as connection:
-        items, token = datasets.listed(connection, workspace, paging.size, paging.token)
+        items, token = datasets.list_page(connection, workspace, paging.size, paging.token)
     return DatasetPage(items=items, next_page_token=token)
 
 
@@ -93,7 +99,7 @@ def delete_dataset(service: Shared, workspace: Workspace, dataset_id: PathId, ca
     """Answers 409 while jobs depend on the dataset, unless `cascade` deletes them and their results too."""
     with service.store.database.writing() as connection:
         datasets.delete(connection, workspace, dataset_id, cascade)
-    litter.sweep(service.store.database, service.store.blobs)
+    pending_deletions.delete_due(service.store.database, service.store.blobs)
 
 
 async def _receive(request: Request, target: Path) -> str:
@@ -102,38 +108,50 @@ async def _receive(request: Request, target: Path) -> str:
         await _save(request.stream(), target)
         return "table"
     async with request.form(max_files=1, max_fields=20) as form:
-        if not isinstance(file := form.get("file"), UploadFile) or len(form) > 1:
+        file = form.get("file")
+        if not isinstance(file, UploadFile) or len(form) > 1:
             raise InvalidInput("Send the table as the only multipart field, `file`. Options go in the query string.")
         await _save(_blocks(file), target)
-        return "".join(filter(str.isprintable, PureWindowsPath(file.filename or "").stem))[:200] or "table"
+        return _name_from(file.filename or "")
+
+
+def _name_from(file_name: str) -> str:
+    stem = PureWindowsPath(file_name).stem  # A Windows path takes either kind of slash.
+    return "".join(filter(str.isprintable, stem))[:200] or "table"
 
 
 async def _blocks(file: UploadFile) -> AsyncIterator[bytes]:
-    while block := await file.read(1 << 22):
+    while block := await file.read(BLOCK_BYTES):
         yield block
 
 
-async def _save(blocks: AsyncIterator[bytes], target: Path) -> None:
+async def _save(chunks: AsyncIterator[bytes], target: Path) -> None:
     with target.open("wb") as file:
-        waiting, size = [], 0
-        async for block in blocks:
-            waiting.append(block)
-            if (size := size + len(block)) > 1 << 22:
-                await run_in_threadpool(file.writelines, waiting)
-                waiting, size = [], 0
-        file.writelines(waiting)
+        unwritten = []
+        unwritten_bytes = 0
+        async for chunk in chunks:
+            unwritten.append(chunk)
+            unwritten_bytes += len(chunk)
+            if unwritten_bytes > BLOCK_BYTES:
+                await run_in_threadpool(file.writelines, unwritten)
+                unwritten = []
+                unwritten_bytes = 0
+        file.writelines(unwritten)
 
 
-def _store(service: Service, workspace: str, original: Path, name: str, options: UploadOptions, key: str | None) -> Any:
-    store, digest = service.store, hashlib.sha256(options.model_dump_json().encode())
-    if key:
+def _read_and_store(
+    service: Service, workspace: str, original: Path, name: str, options: UploadOptions, key: str | None
+) -> Dataset:
+    store = service.store
+    digest = hashlib.sha256(options.model_dump_json().encode())
+    if key:  # With no key the fingerprint is never compared, so the file need not be hashed.
         with original.open("rb") as file:
             hashlib.file_digest(file, lambda: digest)
-    attempt = Attempt(workspace, key, digest.hexdigest())
-    if (dataset_id := attempt.earlier(store.database)) is None:
+    idempotent = IdempotentRequest(workspace, key, digest.hexdigest())
+    dataset_id = idempotent.already_created(store.database)
+    if dataset_id is None:
         table = original.with_name("table")
-        read = service.readers.ingest(
-            original, table, ReadOptions(**options.model_dump(exclude={"name"})), store.settings.read_limits
-        )
-        dataset_id = uploads.add_dataset(store, attempt, name, read, table, [original])
+        read_options = ReadOptions(**options.model_dump(exclude={"name"}))
+        ingested = service.readers.ingest(original, table, read_options, store.settings.read_limits)
+        dataset_id = uploads.add_dataset(store, idempotent, name, ingested, table, [original])
     return get_dataset(service, workspace, dataset_id)

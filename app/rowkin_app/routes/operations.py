@@ -32,11 +32,12 @@ def readiness(service: Shared) -> Health:
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
 def metrics(service: Shared, _: Workspace) -> Response:
     """Prometheus metrics. They are totals over all workspaces, and name none."""
-    now = CollectorRegistry()
-    by_status = Gauge("rowkin_jobs", "Jobs in the database.", ["status"], registry=now)
+    gauges = CollectorRegistry()
+    by_status = Gauge("rowkin_jobs", "Jobs in the database.", ["status"], registry=gauges)
     with service.store.database.reading() as connection:
-        counts = jobs.counts(connection)
+        counts = jobs.count_by_status(connection)
     for status in ("queued", "running", *jobs.FINAL):
         by_status.labels(status).set(counts.get(status, 0))
-    Gauge("rowkin_open_streams", "Event streams open in this process.", registry=now).set(service.open_streams.total())
-    return Response(generate_latest(service.metrics) + generate_latest(now), media_type=CONTENT_TYPE_LATEST)
+    open_streams = Gauge("rowkin_open_streams", "Event streams open in this process.", registry=gauges)
+    open_streams.set(service.open_streams.total())
+    return Response(generate_latest(service.metrics) + generate_latest(gauges), media_type=CONTENT_TYPE_LATEST)
