@@ -18,6 +18,7 @@ import pytest
 import redis
 
 from rowkin_app.client import Client
+from rowkin_store import schema
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
 
@@ -27,9 +28,12 @@ ROWKIN = str(Path(sys.executable).with_name("rowkin"))
 def program(name):
     """Skips the test if the program is absent, except under CI."""
     folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
-    if found := shutil.which(name, path=os.pathsep.join(folders)):
-        return found
-    return (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"{name} is not installed")
+    found = shutil.which(name, path=os.pathsep.join(folders))
+    if found is None:
+        if os.environ.get("CI") == "true":
+            pytest.fail(f"{name} is not installed")
+        pytest.skip(f"{name} is not installed")
+    return found
 
 
 def free_port():
@@ -38,10 +42,12 @@ def free_port():
 
 
 def until(condition, seconds=120, errors=()):
+    """Returns the first true answer of `condition`, trying again after a false one or any of `errors`."""
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with contextlib.suppress(*errors):
-            if answer := condition():
+            answer = condition()
+            if answer:
                 return answer
         time.sleep(0.03)
     raise AssertionError(f"{condition} did not hold within {seconds} seconds")
@@ -66,9 +72,29 @@ def children_running(parent, module):
     return found
 
 
+@contextlib.contextmanager
+def empty_store(folder, postgres=None):
+    """A migrated store with no service, on SQLite unless `postgres` is given."""
+    store = Store.open(Settings(data_dir=folder, database_url=postgres.new_database() if postgres else None))
+    try:
+        schema.migrate(store.database)
+        yield store
+    finally:
+        store.database.engine.dispose()
+
+
+def scalars(store, query):
+    with store.database.reading() as connection:
+        return connection.scalars(query).all()
+
+
 class Process:
+    """A program that can be stopped and started again. Its output is appended to the file `log`."""
+
     def __init__(self, command, log, **options):
-        self.command, self.log, self.options = command, log, options
+        self.command = command
+        self.log = log
+        self.options = options
         self.start()
 
     def start(self):
@@ -98,10 +124,14 @@ class Process:
 
 class Postgres:
     def __init__(self):
-        initdb, server = program("initdb"), program("postgres")
-        self.folder, self.port, self.databases = Path(tempfile.mkdtemp(prefix="rowkin-pg-")), free_port(), 0
-        options = {"cwd": self.folder} | ({"user": "nobody"} if os.geteuid() == 0 else {})
-        if "user" in options:
+        initdb = program("initdb")
+        server = program("postgres")
+        self.folder = Path(tempfile.mkdtemp(prefix="rowkin-pg-"))
+        self.port = free_port()
+        self.databases = 0
+        options = {"cwd": self.folder}
+        if os.geteuid() == 0:  # Postgres refuses to run as root.
+            options["user"] = "nobody"
             shutil.chown(self.folder, "nobody")
         subprocess.run(
             [initdb, "-D", "data", "-U", "rowkin", "-A", "trust", "-E", "UTF8", "-N"],
@@ -128,7 +158,8 @@ class Redis:
     def __init__(self, folder):
         port = free_port()
         command = [program("redis-server"), "--port", str(port), "--bind", "127.0.0.1", "--save", ""]
-        self.process, self.url = Process(command, folder / "redis.log", cwd=folder), f"redis://127.0.0.1:{port}/0"
+        self.process = Process(command, folder / "redis.log", cwd=folder)
+        self.url = f"redis://127.0.0.1:{port}/0"
         until(lambda: self.run("PING"), errors=[redis.ConnectionError])
 
     def run(self, *command):
@@ -140,15 +171,17 @@ class Stack:
     """The API, and with `postgres` also Redis and Celery workers. Keyword arguments are settings."""
 
     def __init__(self, folder, postgres=None, workers=1, express=False, env=None, **settings):
-        self.folder, self.postgres, self.redis, self.workers = folder, postgres, None, []
+        self.folder = folder
+        self.postgres = postgres
+        self.redis = None
+        self.workers = []
         self.settings = {"data_dir": folder / "data", **settings}
         if postgres:
             self.redis = Redis(folder)
             self.settings |= {"database_url": postgres.new_database(), "broker_url": self.redis.url}
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("ROWKIN_")}
-        self.env = (
-            inherited | {f"ROWKIN_{name.upper()}": str(value) for name, value in self.settings.items()} | (env or {})
-        )
+        configured = {f"ROWKIN_{name.upper()}": str(value) for name, value in self.settings.items()}
+        self.env = inherited | configured | (env or {})
         if postgres:
             self.command("migrate")
             for _ in range(workers):
@@ -156,7 +189,8 @@ class Stack:
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self.api = Process([ROWKIN, "serve", "--port", str(port)], folder / "api.log", env=self.env)
-        self.http, self.client = httpx.Client(base_url=self.url, timeout=120, trust_env=False), Client(self.url)
+        self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
+        self.client = Client(self.url)
         self.wait_until_ready()
 
     def __enter__(self):
@@ -165,8 +199,10 @@ class Stack:
     def __exit__(self, *_):
         self.http.close()
         self.client.close()
-        for process in (self.api, *self.workers, *([self.redis.process] if self.redis else [])):
+        for process in (self.api, *self.workers):
             process.stop()
+        if self.redis:
+            self.redis.process.stop()
 
     def add_worker(self, express=False, **env):
         command = [ROWKIN, "worker", "--express" if express else "--no-express"]
@@ -181,9 +217,8 @@ class Stack:
         until(lambda: self.http.get("/readyz").is_success, errors=[httpx.TransportError])
 
     def command(self, *arguments):
-        return subprocess.run(
-            [ROWKIN, *arguments], env=self.env, check=True, capture_output=True, text=True
-        ).stdout.strip()
+        done = subprocess.run([ROWKIN, *arguments], env=self.env, check=True, capture_output=True, text=True)
+        return done.stdout.strip()
 
     @contextlib.contextmanager
     def store(self):

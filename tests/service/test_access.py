@@ -6,19 +6,12 @@ import socket
 import httpx
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.runtime.migration import MigrationContext
 
 from rowkin_app.client import Client, JobFailed, Unauthorized
 from rowkin_store import tables
 from rowkin_workers import reaper
 from tests.servers import ROWKIN, Process, Stack, free_port, until
-from tests.service.test_faults import ENDLESS, QUICK, TABLE, fitting
-
-
-def test_the_migrations_give_the_schema(service):
-    with service.store() as store, store.database.reading() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+from tests.service.sample_jobs import ENDLESS, QUICK, TABLE, once_fitting
 
 
 @pytest.mark.parametrize(
@@ -71,16 +64,12 @@ def test_workspaces_see_nothing_of_each_other_and_keys_never_reopen(tmp_path, da
                     assert stack.http.request(**request).status_code == 401, path
                 if "{" in path:
                     assert stack.http.request(**request, headers=south).status_code == 404, path
-        assert [stack.http.get(path, headers=south).json()["items"] for path in ("/v1/jobs", "/v1/datasets")] == [
-            [],
-            [],
-        ]
+        for path in ("/v1/jobs", "/v1/datasets"):
+            assert stack.http.get(path, headers=south).json()["items"] == []
         assert stack.http.post("/v1/jobs", json=job["spec"], headers=south).status_code == 404
         same_key = [{"Authorization": f"Bearer {secret}", "Idempotency-Key": "same"} for secret in secrets]
-        assert (
-            len({stack.http.post("/v1/datasets", content="x\n1\n2\n", headers=one).json()["id"] for one in same_key})
-            == 2
-        )
+        made = {stack.http.post("/v1/datasets", content="x\n1\n2\n", headers=one).json()["id"] for one in same_key}
+        assert len(made) == 2
 
         with socket.create_connection(("127.0.0.1", stack.http.base_url.port), timeout=20) as connection:
             connection.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999999\r\n\r\n")
@@ -112,19 +101,16 @@ def test_limits_refuse_quickly_and_clearly(tmp_path):
         "max_levels": 5,
     }
     with Stack(tmp_path, max_job_seconds=6, max_candidates=200, max_k=450, **limits) as stack:
-        dataset, wide = stack.upload(TABLE), stack.upload("c\n" + "\n".join("abcdefg" * 3))
+        dataset = stack.upload(TABLE)
+        wide = stack.upload("c\n" + "\n".join("abcdefg" * 3))
         assert stack.http.post("/v1/datasets", content=TABLE * 9).status_code == 413
         assert stack.http.post("/v1/datasets", content=iter([TABLE.encode()] * 5)).status_code == 413
-        assert (
-            stack.http.post(
-                "/v1/jobs", content=iter([b" " * 3000]), headers={"Content-Type": "application/json"}
-            ).status_code
-            == 413
-        )
+        as_json = {"Content-Type": "application/json"}
+        assert stack.http.post("/v1/jobs", content=iter([b" " * 3000]), headers=as_json).status_code == 413
         for spec in ({"k": {"max": 300}}, {"k": {"min": 460, "max": 460}}, {"dataset_id": wide["id"]}):
             reply = stack.http.post("/v1/jobs", json={"kind": "sweep", "dataset_id": dataset["id"]} | spec)
             assert reply.json()["type"] == "urn:rowkin:over-limit"
-        job = fitting(stack, stack.client.submit(dataset, **ENDLESS))
+        job = once_fitting(stack, stack.client.submit(dataset, **ENDLESS))
         replies = [
             stack.http.post("/v1/jobs", json={**QUICK, "dataset_id": dataset["id"]}).status_code for _ in range(2)
         ]
@@ -154,8 +140,10 @@ def test_a_backlog_does_not_starve_another_workspace(tmp_path, database_server):
     with Stack(tmp_path, database_server) as stack:
         secrets = [stack.command("keys", "create", "--workspace", name) for name in ("busy", "quiet")]
         with Client(stack.url, secrets[0]) as busy, Client(stack.url, secrets[1]) as quiet:
-            (file := tmp_path / "table.csv").write_text(TABLE)
-            theirs, ours = busy.upload(file), quiet.upload(file)
+            file = tmp_path / "table.csv"
+            file.write_text(TABLE)
+            theirs = busy.upload(file)
+            ours = quiet.upload(file)
             blocker = busy.submit(theirs, **ENDLESS)
             backlog = [busy.submit(theirs, **QUICK) for _ in range(20)]
             late = quiet.submit(ours, **QUICK)
@@ -167,7 +155,7 @@ def test_a_backlog_does_not_starve_another_workspace(tmp_path, database_server):
 def test_a_short_job_passes_a_long_one(tmp_path, database_server):
     with Stack(tmp_path, database_server, express=True, long_job_cells=200_000) as stack:
         dataset = stack.upload(TABLE)
-        long = fitting(stack, stack.client.submit(dataset, **ENDLESS))
+        long = once_fitting(stack, stack.client.submit(dataset, **ENDLESS))
         assert stack.client.run(dataset, **QUICK)["status"] == "succeeded"
         assert stack.job(long)["status"] == "running"
 
@@ -178,6 +166,6 @@ def test_retention_deletes_old_jobs_and_then_their_datasets(tmp_path, blobs):
         with store.database.writing() as connection:
             connection.execute(tables.datasets.update().values(created_at=0))
             connection.execute(tables.jobs.update().filter_by(id=old["id"]).values(finished_at=0))
-        reaper.tidy(store)
+        reaper.clean_up(store)
         assert [job["id"] for job in stack.http.get("/v1/jobs").json()["items"]] == [kept["id"]]
         assert [one["id"] for one in stack.http.get("/v1/datasets").json()["items"]] == [kept["spec"]["dataset_id"]]

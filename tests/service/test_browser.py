@@ -31,9 +31,9 @@ def browsing(url):
 
 
 def test_from_a_dropped_file_to_the_report_with_a_key(tmp_path, blobs):
-    blobs.rename(columns={"x0": HOSTILE}).assign(c0=blobs["c0"].astype(str) + "</li><script>alert(2)</script>").to_csv(
-        file := tmp_path / "shop.csv", index=False
-    )
+    file = tmp_path / "shop.csv"
+    with_markup = blobs.assign(c0=blobs["c0"].astype(str) + "</li><script>alert(2)</script>")
+    with_markup.rename(columns={"x0": HOSTILE}).to_csv(file, index=False)
     with Stack(tmp_path) as stack, browsing(stack.url) as page:
         key = stack.command("keys", "create", "--workspace", "shop")
         page.goto(stack.url)

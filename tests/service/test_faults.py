@@ -1,5 +1,6 @@
 """After each fault, every accepted job ends exactly once, in the right state, and leaves nothing behind."""
 
+import contextlib
 import signal
 import socket
 import time
@@ -8,37 +9,31 @@ import psutil
 import pytest
 import sqlalchemy as sa
 
-from rowkin.jobs.generate import mixed_blobs
 from rowkin_store import tables
 from rowkin_workers.broker import TASK, celery_app
-from tests.servers import Postgres, Stack, have_ended, until
+from tests.servers import Postgres, Stack, have_ended, scalars, until
+from tests.service.sample_jobs import ENDLESS, QUICK, SLOW, TABLE, once_fitting
 
 LEASE = 2
-TABLE = mixed_blobs(6000, 3, 12, 0, deviation=0.3).to_pandas().round(3).to_csv(index=False)
-QUICK = {"kind": "cluster", "algorithm": {"name": "kmeans"}, "k": 3, "indices": []}
-SLOW = {**QUICK, "algorithm": {"name": "kmeans", "starts": 600}, "k": 24}
-ENDLESS = {"kind": "sweep", "algorithms": [{"name": "kmeans", "starts": 1000}], "k": {"min": 300, "max": 400}}
 
 
 @pytest.fixture(scope="module")
 def stacks(tmp_path_factory):
     """One service for each mode, which every test must leave in working order."""
-    made, servers = {}, []
+    made = {}
 
     def stack(mode):
         if mode not in made:
-            servers.extend([Postgres()] if mode == "distributed" else [])
-            made[mode] = Stack(
-                tmp_path_factory.mktemp(mode), servers[0] if mode == "distributed" else None, lease_seconds=LEASE
-            )
+            postgres = None
+            if mode == "distributed":
+                postgres = Postgres()
+                cleanup.callback(postgres.close)
+            made[mode] = cleanup.enter_context(Stack(tmp_path_factory.mktemp(mode), postgres, lease_seconds=LEASE))
             made[mode].dataset = made[mode].upload(TABLE)
         return made[mode]
 
-    yield stack
-    for one in made.values():
-        one.__exit__()
-    for server in servers:
-        server.close()
+    with contextlib.ExitStack() as cleanup:
+        yield stack
 
 
 @pytest.fixture(params=["embedded", "distributed"])
@@ -51,32 +46,24 @@ def celery(stacks):
     return stacks("distributed")
 
 
-def fitting(stack, job, attempt=1):
-    def is_fitting():
-        now = stack.job(job)
-        return now["attempt"] == attempt and now["progress"]["stage"].startswith("fitting")
-
-    until(is_fitting)
-    return job
-
-
 def start(stack, spec):
-    return fitting(stack, stack.client.submit(stack.dataset, **spec))
+    return once_fitting(stack, stack.client.submit(stack.dataset, **spec))
 
 
 def settles(stack, job, status, attempt):
+    """Checks that the job ends once, as given, and that only a success leaves rows and blobs. Returns the job."""
     statuses = [data["status"] for name, data in stack.client.events(job) if name == "status"]
     assert [one for one in statuses if one not in ("queued", "running")] == [status]
     final = stack.job(job)
-    assert (final["attempt"], final["result"] is not None) == (attempt, status == "succeeded")
+    has_succeeded = status == "succeeded"
+    assert final["attempt"] == attempt
+    assert (final["result"] is not None) == has_succeeded
     with stack.store() as store:
-        with store.database.reading() as connection:
-            for table, count in ((tables.clusterings, status == "succeeded"), (tables.tasks, 0)):
-                assert (
-                    connection.scalar(sa.select(sa.func.count()).select_from(table).filter_by(job_id=job["id"]))
-                    == count
-                )
-        until(lambda: len(store.blobs.paths(f"default/jobs/{job['id']}")) == 2 * (status == "succeeded"), 20)
+        clusterings = scalars(store, sa.select(tables.clusterings.c.id).filter_by(job_id=job["id"]))
+        assert len(clusterings) == (1 if has_succeeded else 0)
+        assert scalars(store, sa.select(tables.tasks.c.id).filter_by(job_id=job["id"])) == []
+        expected_blobs = 2 if has_succeeded else 0  # The labels and the models.
+        until(lambda: len(store.blobs.paths(f"default/jobs/{job['id']}")) == expected_blobs, 20)
     return final
 
 
@@ -89,13 +76,14 @@ def test_kill_of_the_compute_process(stack):
 def test_a_job_that_keeps_killing_its_process_fails_after_three_attempts(stack):
     job = stack.client.submit(stack.dataset, **ENDLESS)
     for attempt in (1, 2, 3):
-        fitting(stack, job, attempt)
+        once_fitting(stack, job, attempt)
         stack.runner.compute_processes()[0].kill()
     assert settles(stack, job, "failed", attempt=3)["error"]["type"] == "urn:rowkin:worker-lost"
 
 
 def test_kill_of_the_supervising_process(stack):
-    job, waiting = start(stack, SLOW), stack.client.submit(stack.dataset, **QUICK)
+    job = start(stack, SLOW)
+    waiting = stack.client.submit(stack.dataset, **QUICK)
     children = stack.runner.descendants()
     stack.runner.stop(signal.SIGKILL)
     assert have_ended(children)
@@ -116,12 +104,13 @@ def test_sigterm_gives_the_task_back_and_spends_no_attempt(stack):
     assert (task.status, task.losses) == ("queued", 0)
     stack.runner.start()
     stack.wait_until_ready()
-    stack.client.cancel(fitting(stack, job, attempt=2))
+    stack.client.cancel(once_fitting(stack, job, attempt=2))
     settles(stack, job, "cancelled", attempt=2)
 
 
 def test_cancel_inside_native_code_and_while_queued(stack):
-    job, waiting = start(stack, ENDLESS), stack.client.submit(stack.dataset, **ENDLESS)
+    job = start(stack, ENDLESS)
+    waiting = stack.client.submit(stack.dataset, **ENDLESS)
     busy = stack.runner.compute_processes()
     assert [stack.client.cancel(one)["status"] for one in (waiting, job, job)] == ["cancelled"] * 3
     assert have_ended(busy)
@@ -133,7 +122,7 @@ def test_cancel_inside_native_code_and_while_queued(stack):
 
 def test_delete_during_a_job(stack):
     dataset = stack.upload(TABLE)
-    job = fitting(stack, stack.client.submit(dataset, **ENDLESS))
+    job = once_fitting(stack, stack.client.submit(dataset, **ENDLESS))
     busy = stack.runner.compute_processes()
     assert stack.http.delete(f"/v1/datasets/{dataset['id']}").status_code == 409
     assert stack.http.delete(f"/v1/datasets/{dataset['id']}?cascade=true").status_code == 204
@@ -144,7 +133,8 @@ def test_delete_during_a_job(stack):
 
 
 def test_a_dropped_upload_leaves_nothing(stack):
-    before, scratch = stack.http.get("/v1/datasets").json(), stack.folder / "data" / "uploads"
+    before = stack.http.get("/v1/datasets").json()
+    scratch = stack.folder / "data" / "uploads"
     with socket.create_connection(("127.0.0.1", stack.http.base_url.port)) as connection:
         connection.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999999\r\n\r\na,b\n1,2\n")
         until(lambda: list(scratch.iterdir()))
@@ -156,7 +146,8 @@ def test_a_full_disk_refuses_the_upload_and_fails_the_job(stack):
     """A limit on file size makes writes fail as a full disk does."""
     stack.client.run(stack.dataset, **QUICK)
     before = stack.http.get("/v1/datasets").json()
-    api, compute = psutil.Process(stack.api.popen.pid), stack.runner.compute_processes()[0]
+    api = psutil.Process(stack.api.popen.pid)
+    compute = stack.runner.compute_processes()[0]
     compute.rlimit(psutil.RLIMIT_FSIZE, (1000, -1))
     job = stack.client.submit(stack.dataset, **QUICK)
     assert settles(stack, job, "failed", attempt=1)["error"]["type"] == "urn:rowkin:storage-full"
@@ -178,7 +169,8 @@ def test_kill_of_the_api_does_not_touch_a_running_job(celery):
 
 @pytest.mark.parametrize("fault", ["flush", "restart", "freeze"])
 def test_redis_faults_lose_no_job(celery, fault):
-    running, waiting = start(celery, SLOW), celery.client.submit(celery.dataset, **QUICK)
+    running = start(celery, SLOW)
+    waiting = celery.client.submit(celery.dataset, **QUICK)
     if fault == "flush":
         celery.redis.run("FLUSHALL")
     elif fault == "restart":

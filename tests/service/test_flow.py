@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Sweep
 from rowkin_store import tables
+from tests.servers import scalars
 
 KMEANS = {"kind": "cluster", "algorithm": {"name": "kmeans"}, "k": 3}
 
@@ -20,6 +21,10 @@ def refusal(reply, status=422):
     assert (reply.status_code, reply.headers["content-type"]) == (status, "application/problem+json")
     assert reply.json()["type"].startswith("urn:rowkin:")
     return reply.json()["detail"]
+
+
+def clustering_path(job):
+    return f"/v1/clusterings/{job['result']['candidates'][0]['clustering_id']}"
 
 
 def test_a_sweep_gives_scored_and_described_clusters(service, blobs):
@@ -41,13 +46,9 @@ def test_a_sweep_gives_scored_and_described_clusters(service, blobs):
             assert one.get("support", one.get("mean")) == pytest.approx(
                 (column == one["value"]).mean() if "value" in one else column.mean()
             )
-    with service.store() as store, store.database.reading() as connection:
-        stored = connection.scalar(
-            sa.select(sa.func.count())
-            .select_from(tables.descriptors)
-            .filter_by(clustering_id=clustering["clustering_id"])
-        )
-    assert stored == sum(len(cluster["descriptors"]) for cluster in clustering["clusters"])
+    with service.store() as store:
+        stored = scalars(store, sa.select(tables.descriptors).filter_by(clustering_id=clustering["clustering_id"]))
+    assert len(stored) == sum(len(cluster["descriptors"]) for cluster in clustering["clusters"])
 
 
 def test_the_service_answers_as_the_library_does(service, blobs):
@@ -70,10 +71,8 @@ def test_validate_takes_labels_of_any_type(service, blobs):
         ("noise", 2, 80),
     ]
     assert set(job["result"]["features"]["columns"]) == set(blobs) - {"truth"}
-    assert [c["name"] for c in service.client.clustering(job["result"]["candidates"][1])["clusters"]] == [
-        "False",
-        "True",
-    ]
+    by_flag = service.client.clustering(job["result"]["candidates"][1])
+    assert [cluster["name"] for cluster in by_flag["clusters"]] == ["False", "True"]
 
 
 def test_select_by_follows_an_index(service, blobs):
@@ -98,9 +97,8 @@ def test_events_replay_resume_and_close(service, blobs):
     fractions = [data["fraction"] for name, data in events if name == "progress"]
     assert fractions == sorted(fractions) != []
     resumed = service.http.get(f"/v1/jobs/{job['id']}/events", headers={"Last-Event-ID": "3"}).text
-    assert [int(line[4:]) for line in resumed.splitlines() if line.startswith("id: ")] == list(
-        range(4, len(events) + 1)
-    )
+    resumed_ids = [int(line.removeprefix("id: ")) for line in resumed.splitlines() if line.startswith("id: ")]
+    assert resumed_ids == list(range(4, len(events) + 1))
     refusal(service.http.get("/v1/jobs/job_none/events"), 404)
 
 
@@ -108,11 +106,9 @@ def test_prefer_wait_holds_the_reply(service, blobs):
     reply = service.http.post(
         "/v1/jobs", json={**KMEANS, "dataset_id": service.upload(blobs)["id"]}, headers={"Prefer": "wait=600"}
     )
-    assert (reply.status_code, reply.json()["status"], reply.headers["Preference-Applied"]) == (
-        202,
-        "succeeded",
-        "wait=60",
-    )
+    assert reply.status_code == 202
+    assert reply.json()["status"] == "succeeded"
+    assert reply.headers["Preference-Applied"] == "wait=60"
     assert service.http.get(reply.headers["Location"]).json() == reply.json()
 
 
@@ -132,7 +128,8 @@ def test_an_idempotency_key_makes_one_job_and_one_dataset(service, blobs):
 def test_lists_page_without_gaps_or_repeats(service):
     made = [service.upload(f"x\n1\n{n}\n")["id"] for n in range(2, 7)]
     for path, key in (("/v1/datasets", "id"), ("/v1/indices", "name")):
-        seen, params = [], {"page_size": 2}
+        seen = []
+        params = {"page_size": 2}
         while params.get("page_token", True):
             page = service.http.get(path, params=params).json()
             seen += [item[key] for item in page["items"]]
@@ -143,10 +140,11 @@ def test_lists_page_without_gaps_or_repeats(service):
 
 def test_a_dataset_is_deleted_only_with_what_depends_on_it(service, blobs):
     dataset = service.upload(blobs)
-    job, path = service.client.run(dataset, **KMEANS), f"/v1/datasets/{dataset['id']}"
+    job = service.client.run(dataset, **KMEANS)
+    path = f"/v1/datasets/{dataset['id']}"
     assert "cascade=true" in refusal(service.http.delete(path), 409)
     assert service.http.delete(path, params={"cascade": True}).status_code == 204
-    for gone in (path, f"/v1/jobs/{job['id']}", f"/v1/clusterings/{job['result']['candidates'][0]['clustering_id']}"):
+    for gone in (path, f"/v1/jobs/{job['id']}", clustering_path(job)):
         refusal(service.http.get(gone), 404)
     with service.store() as store:
         assert [path for path in store.blobs.paths("") if dataset["id"] in path or job["id"] in path] == []
@@ -207,12 +205,9 @@ def test_labels_download_in_every_format_and_text_stays_text(service):
         {"x": [1, 2, None, 8, 9], "=note": ["=1+1", "@cmd", 'a,"b"', "-2", "Peña"], "cluster": list("vwxyz")}
     )
     job = service.client.run(service.upload(frame), **KMEANS | {"k": 2}, features={"include": ["x"], "missing": "drop"})
-    path = f"/v1/clusterings/{job['result']['candidates'][0]['clustering_id']}/labels"
-    rows = list(
-        csv.DictReader(
-            io.StringIO(service.http.get(path, params={"columns": "=note,cluster"}).content.decode("utf-8-sig"))
-        )
-    )
+    path = f"{clustering_path(job)}/labels"
+    text = service.http.get(path, params={"columns": "=note,cluster"}).content.decode("utf-8-sig")
+    rows = list(csv.DictReader(io.StringIO(text)))
     assert Counter(row["cluster"] for row in rows) == {"0": 2, "1": 2, "": 1}
     assert [row["'=note"] for row in rows] == ["'=1+1", "'@cmd", 'a,"b"', "-2", "Peña"]
     assert [row["cluster_data"] for row in rows] == list("vwxyz")
@@ -238,7 +233,7 @@ def test_new_rows_are_read_by_the_datasets_rules(service):
         (1, ["colour"]),
         (1, []),
     ]
-    path = f"/v1/clusterings/{job['result']['candidates'][0]['clustering_id']}"
+    path = clustering_path(job)
     assert "'colour'" in refusal(service.http.post(f"{path}/assign", json={"rows": [{"price": 1}]}))
     assert "'cheap'" in refusal(
         service.http.post(f"{path}/assign", json={"rows": [{"price": "cheap", "colour": "Red"}]})
@@ -249,7 +244,7 @@ def test_new_rows_are_read_by_the_datasets_rules(service):
 def test_the_hierarchy_route_gives_the_tree(service):
     spec = {"algorithm": {"name": "hierarchical", "linkage": "single"}, "k": 2, "features": {"scale": "none"}}
     job = service.client.run(service.upload("x\n0\n1\n10\n13\n13\n"), "cluster", **spec)
-    tree = service.http.get(f"/v1/clusterings/{job['result']['candidates'][0]['clustering_id']}/hierarchy").json()
+    tree = service.http.get(f"{clustering_path(job)}/hierarchy").json()
     assert [merge[2:] for merge in tree["merges"]] == [[1, 2], [3, 3], [9, 5]]
     assert sorted(tree["rows"]) == [0, 1, 2, 3]
 
@@ -264,7 +259,7 @@ def test_multipart_uploads_and_metrics(service):
 def test_downloads_give_ids_and_days_back_as_they_were(embedded):
     lines = ["491701234567,2020-01-13,1.5", "10000000000,2021-03-04,2", "4006381333931,,8", "7,2022-05-06,9"]
     job = embedded.client.run(embedded.upload("\n".join(["customer_id,day,x", *lines])), **KMEANS | {"k": 2})
-    path = f"/v1/clusterings/{job['result']['candidates'][0]['clustering_id']}/labels"
+    path = f"{clustering_path(job)}/labels"
     written = embedded.http.get(path, params={"columns": "customer_id,day,x"}).text.splitlines()[1:]
     assert [",".join(line.split(",")[-3:]) for line in written] == lines
     first = embedded.http.get(path, params={"columns": "customer_id,day", "format": "json"}).json()[0]

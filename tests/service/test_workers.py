@@ -27,7 +27,8 @@ TABLE = mixed_blobs(120_000, 4, 4, 3).to_pandas().round(4).to_csv(index=False)
 
 @pytest.fixture(scope="module")
 def s3(tmp_path_factory):
-    folder, ports = tmp_path_factory.mktemp("s3"), {}
+    folder = tmp_path_factory.mktemp("s3")
+    ports = {}
     for server in ("master", "volume", "filer", "s3"):
         ports |= {f"{server}.port": free_port(), f"{server}.port.grpc": free_port()}
     keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": secrets.token_hex()}
@@ -45,10 +46,8 @@ def s3(tmp_path_factory):
         "-s3.port.iceberg=0",
         *flags,
     ]
-    server, url = (
-        Process(command, folder / "log", cwd=folder, env=os.environ | keys),
-        f"http://127.0.0.1:{ports['s3.port']}",
-    )
+    server = Process(command, folder / "log", cwd=folder, env=os.environ | keys)
+    url = f"http://127.0.0.1:{ports['s3.port']}"
     try:
         until(lambda: httpx.get(url, trust_env=False), 60, errors=[httpx.TransportError])
         yield {"AWS_ENDPOINT": url, "AWS_ALLOW_HTTP": "true", "AWS_REGION": "us-east-1"} | keys
@@ -57,14 +56,19 @@ def s3(tmp_path_factory):
 
 
 def answer(stack, job):
-    result = stack.client.wait(job)["result"]
-    return json.loads(json.dumps(result).replace(job["id"].removeprefix("job"), "")), stack.client.labels(
-        stack.job(job)
-    )
+    """The job's result, with the job's id taken out of its clusterings' ids, and its labels."""
+    done = stack.client.wait(job)
+    anonymous = json.dumps(done["result"]).replace(job["id"].removeprefix("job"), "")
+    return json.loads(anonymous), stack.client.labels(done)
 
 
-def done_by(worker, job):
-    return sum(job["id"] in line and "is done" in line for line in worker.log.read_text().splitlines())
+def score_values(candidate):
+    return {name: score["value"] for name, score in candidate["scores"].items() if score["value"] is not None}
+
+
+def tasks_done(workers, job):
+    lines = [line for worker in workers for line in worker.log.read_text().splitlines()]
+    return sum(job["id"] in line and "is done" in line for line in lines)
 
 
 def test_two_workers_give_one_workers_answer_even_if_one_is_killed(tmp_path_factory, postgres, s3, monkeypatch):
@@ -80,27 +84,20 @@ def test_two_workers_give_one_workers_answer_even_if_one_is_killed(tmp_path_fact
         small = stack.client.run(stack.upload("x\n1\n2\n9\n"), "cluster", algorithm={"name": "kmeans"}, k=2)
         whole = stack.client.submit(dataset, **SWEEP)
         found, labels = answer(stack, whole)
-        assert all(done_by(worker, whole) > 3 for worker in stack.workers)
-        assert sum(done_by(worker, small) for worker in stack.workers) == 1
+        assert all(tasks_done([worker], whole) > 3 for worker in stack.workers)
+        assert tasks_done(stack.workers, small) == 1
         assert labels["cluster"] == expected_labels["cluster"]
         for ours, theirs in zip(found["candidates"], expected["candidates"], strict=True):
             assert ours["sizes"] == theirs["sizes"]
-            values = [
-                {name: score["value"] for name, score in one["scores"].items() if score["value"] is not None}
-                for one in (ours, theirs)
-            ]
-            assert values[0] == pytest.approx(values[1], rel=1e-9)
-        assert [data["k"] for name, data in stack.client.events(whole) if name == "candidate"] == [
-            c["k"] for c in found["candidates"]
-        ]
+            assert score_values(ours) == pytest.approx(score_values(theirs), rel=1e-9)
+        previewed = [data["k"] for name, data in stack.client.events(whole) if name == "candidate"]
+        assert previewed == [candidate["k"] for candidate in found["candidates"]]
 
         hurt = stack.client.submit(dataset, **SWEEP)
         until(lambda: stack.job(hurt)["progress"]["stage"].startswith("fitting"))
         stack.workers[0].stop(signal.SIGKILL)
         assert answer(stack, hurt) == (found, labels)
-        assert sum(done_by(worker, hurt) for worker in stack.workers) <= sum(
-            done_by(worker, whole) for worker in stack.workers
-        )
+        assert tasks_done(stack.workers, hurt) <= tasks_done(stack.workers, whole)
 
         cancelled = stack.client.submit(dataset, **SWEEP)
         until(lambda: stack.job(cancelled)["progress"]["stage"].startswith("fitting"))

@@ -1,4 +1,4 @@
-"""The life of the reader processes. What they make of a file is tested with the other reading tests."""
+"""The life of the reader processes. What they make of a file is tested in test_isolated.py."""
 
 import contextlib
 

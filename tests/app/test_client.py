@@ -1,0 +1,19 @@
+import socket
+
+import pytest
+
+from rowkin_app.client import Client, Unavailable, _server_sent_events
+
+
+def test_a_service_that_does_not_answer_is_unavailable():
+    with socket.socket() as not_listening:
+        not_listening.bind(("127.0.0.1", 0))
+        _, port = not_listening.getsockname()
+        with Client(f"http://127.0.0.1:{port}") as client, pytest.raises(Unavailable):
+            client.submit("ds_none")
+
+
+def test_pings_and_an_event_that_is_cut_short_are_not_events():
+    lines = [": ping", "", "event: progress", 'data: {"stage": "a: b"}', "id: 1", "", "event: status", "data: {"]
+    [event] = _server_sent_events(lines)
+    assert (event["id"], event["event"], event["data"]) == ("1", "progress", '{"stage": "a: b"}')
