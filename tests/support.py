@@ -1,4 +1,4 @@
-"""Helpers for tests of the library."""
+"""Helpers and generated tables for tests of the library."""
 
 import json
 from pathlib import Path
@@ -7,10 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rowkin.features.source import Source
+from rowkin.features.source import Source, as_table
 from rowkin.features.table import Table
 from rowkin.host import Host
 from rowkin.jobs.checks import feature_kinds
+from rowkin.jobs.generate import mixed_blobs
+from rowkin.models.format import read_predictors, write_predictors
 from rowkin.pipeline import run
 from rowkin.specs.features import FeatureSpec
 from rowkin.specs.jobs import Cluster, Validate
@@ -30,25 +32,47 @@ def expected(name):
     return json.loads(shared(f"expected/{name}.json").read_text())
 
 
+def read(data, **features):
+    source = Source.of(data)
+    spec = FeatureSpec(**features)
+    return Table.read(source, feature_kinds(spec, source, []), spec, Host())
+
+
 def cluster(data, algorithm, k=None, **spec):
-    algorithm = {"name": algorithm} if isinstance(algorithm, str) else algorithm
-    return run(data, Cluster(algorithm=algorithm, k=k, **{"indices": []} | spec)).clusterings[0]
+    """One clustering, by an algorithm's name or its whole spec. It has no scores unless `indices` asks for some."""
+    if isinstance(algorithm, str):
+        algorithm = {"name": algorithm}
+    spec.setdefault("indices", [])
+    return run(data, Cluster(algorithm=algorithm, k=k, **spec)).clusterings[0]
 
 
 def validate(data, labels, **spec):
     return run(pd.DataFrame(data).assign(given=labels), Validate(labels=["given"], **spec)).clusterings[0]
 
 
+def assigned(clustering, data):
+    """The clusters of the rows of `data`, by a model that has been stored and read back."""
+    [predictor] = read_predictors(write_predictors([clustering.predictor]))
+    [batch] = as_table(data).combine_chunks().to_batches()
+    return [assignment.cluster for assignment in predictor.assign(batch)]
+
+
 def values(clustering):
     return {name: score.value for name, score in clustering.candidate.scores.items()}
 
 
+def assert_same_scores(found, expected):
+    defined = [{name: value for name, value in side.items() if value is not None} for side in (found, expected)]
+    assert defined[0] == pytest.approx(defined[1], rel=1e-7, abs=1e-9)
+
+
 def groups(labels):
+    """A partition as sets of rows, which is the same however its clusters are numbered."""
     return {frozenset(np.flatnonzero(np.asarray(labels) == label).tolist()) for label in set(labels)}
 
 
 def random_table(seed, rows=90, numbers=3, categories=2, gaps=0.0):
-    """Three loose groups, with tied values and repeated rows."""
+    """Three loose groups, with tied values and repeated rows. Returns the table and each row's group."""
     random = np.random.default_rng(seed)
     group = random.integers(3, size=rows)
     table = {f"x{j}": (random.normal(size=3)[group] * 2 + random.normal(size=rows)).round(1) for j in range(numbers)}
@@ -60,6 +84,14 @@ def random_table(seed, rows=90, numbers=3, categories=2, gaps=0.0):
     return frame.mask(random.random(frame.shape) < gaps).astype(frame.dtypes), group
 
 
-def read(data, **features):
-    source, spec = Source.of(data), FeatureSpec(**features)
-    return Table.read(source, feature_kinds(spec, source, []), spec, Host())
+def separate_blobs(numbers=5, categories=5, gaps=0.0, rows=300):
+    """Three groups that any algorithm should find. Returns the table and each row's group."""
+    frame = mixed_blobs(rows, 3, numbers, categories, deviation=0.06, seed=1).to_pandas()
+    truth = frame.pop("truth")
+    return frame.mask(np.random.default_rng(0).random(frame.shape) < gaps), truth
+
+
+def overlapping_blobs(seed):
+    """300 rows in four overlapping groups, then the first 20 again. No other distances are tied."""
+    frame = mixed_blobs(300, 4, 4, 2, deviation=0.2, seed=seed).to_pandas().drop(columns="truth")
+    return pd.concat([frame, frame[:20]], ignore_index=True)

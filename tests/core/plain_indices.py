@@ -21,7 +21,8 @@ def euclidean_view(frame):
 def gower(frame):
     total, shared = np.zeros((2, len(frame), len(frame)))
     for name in frame:
-        column, present = frame[name].to_numpy(), frame[name].notna().to_numpy()
+        column = frame[name].to_numpy()
+        present = frame[name].notna().to_numpy()
         both = np.outer(present, present)
         if name in split(frame)[0]:
             apart = np.abs(column[:, None] - column) / (np.nanmax(column) - np.nanmin(column))
@@ -46,12 +47,16 @@ def distances(frame, distance):
 def internal(frame, labels, distance):
     """Every index that needs only the table and the labels. Outliers are left out."""
     kept = labels >= 0
-    matrix, view, labels = distances(frame, distance)[kept][:, kept], euclidean_view(frame)[kept], labels[kept]
+    matrix = distances(frame, distance)[kept][:, kept]
+    view = euclidean_view(frame)[kept]
+    labels = labels[kept]
     members = [labels == cluster for cluster in np.unique(labels)]
-    same, other = labels[:, None] == labels, ~np.eye(len(labels), dtype=bool)
+    same = labels[:, None] == labels
+    other = ~np.eye(len(labels), dtype=bool)
     centroids = np.array([view[rows].mean(axis=0) for rows in members])
     radii = [np.linalg.norm(view[rows] - centre, axis=1) for rows, centre in zip(members, centroids, strict=True)]
-    sse, from_middle = sum((r**2).sum() for r in radii), np.linalg.norm(centroids - centroids.mean(axis=0), axis=1)
+    sse = sum((r**2).sum() for r in radii)
+    from_middle = np.linalg.norm(centroids - centroids.mean(axis=0), axis=1)
     spacing = np.where(same & (matrix > 0), matrix, np.inf).min(axis=1)
     spacings = [spacing[rows] for rows in members if np.isfinite(spacing[rows]).all()]
 
@@ -78,7 +83,8 @@ def internal(frame, labels, distance):
 
 def categorical(frame, labels):
     supports = pd.get_dummies(frame).groupby(labels).mean().to_numpy()
-    has, rows = supports > 0, []
+    has = supports > 0
+    rows = []
     for support, own in zip(supports, has, strict=True):
         length = 1 / (1 + abs(own.sum() - has.sum(axis=1).mean()))
         rows.append(

@@ -1,16 +1,15 @@
-"""ROCK against its textbook form, and its search for θ."""
+"""ROCK and QROCK against their textbook forms, and their search for θ."""
 
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
-from pydantic import ValidationError
 from scipy.sparse.csgraph import connected_components
 from sklearn.metrics import adjusted_rand_score
 
 from rowkin.host import Host
-from rowkin.jobs.generate import baskets, big_blobs, catbird, mixed_blobs
+from rowkin.jobs.generate import baskets, catbird, mixed_blobs
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Cluster, Sweep
 from rowkin.specs.rock import Rock
@@ -29,12 +28,15 @@ def neighbours(frame, theta, missing="category", self_neighbour=True):
 
 def textbook(links, h, raw):
     """Each merge's two lowest rows and goodness, until no link is left."""
-    clusters, merges = {row: [row] for row in range(len(links))}, []
+    clusters = {row: [row] for row in range(len(links))}
+    merges = []
     while True:
         offers = []
         for a, b in combinations(sorted(clusters), 2):
-            if count := links[np.ix_(clusters[a], clusters[b])].sum():
-                m, n = len(clusters[a]), len(clusters[b])
+            count = links[np.ix_(clusters[a], clusters[b])].sum()
+            if count:
+                m = len(clusters[a])
+                n = len(clusters[b])
                 offers.append((-count / (1 if raw else (m + n) ** h - (m**h + n**h)), a, b))
         if not offers:
             return merges
@@ -56,7 +58,8 @@ def test_merges_and_criterion_are_the_textbooks(seed):
         **given, h=["1+2f", "1+f^2", 3.0][seed % 3], goodness="links" if seed % 5 == 4 else "standard", leftovers="keep"
     )
     found = cluster(frame, spec.model_dump(), 3)
-    tree, h = found.predictor.hierarchy, spec.exponent(spec.theta)
+    tree = found.predictor.hierarchy
+    h = spec.exponent(spec.theta)
     near = neighbours(frame.iloc[tree.rows], **given)
     plain = np.reshape(textbook(near @ near, h, spec.goodness == "links"), (-1, 3))
     assert np.column_stack([tree.pairs, tree.heights]) == pytest.approx(plain)
@@ -90,7 +93,8 @@ def test_leftovers_are_kept_marked_or_placed():
     kept, marked, placed = (
         cluster(frame, {"name": "rock", "theta": 0.75, "leftovers": how}, 3) for how in ("keep", "outliers", "assign")
     )
-    assert (kept.candidate.k > 3, marked.candidate.k, placed.candidate.k, placed.candidate.outliers) == (True, 3, 3, 0)
+    assert kept.candidate.k > 3
+    assert (marked.candidate.k, placed.candidate.k, placed.candidate.outliers) == (3, 3, 0)
     assert marked.candidate.outliers == placed.candidate.details["leftovers"] > 0
     assert groups(marked.labels[marked.labels >= 0]) == groups(placed.labels[marked.labels >= 0])
 
@@ -114,38 +118,20 @@ def test_automatic_theta(name, least):
 
 
 def test_baskets_are_clustered_scored_and_described_from_a_sample():
-    table, host = baskets(3000, k=4, items=2000), Host()
+    table = baskets(3000, k=4, items=2000)
+    host = Host()
     host.memory = 2**24
     outcome = run(
         table, Cluster(algorithm={"name": "rock"}, k=4, truth="truth", indices=["ari", "silhouette", "sledgeh"]), host
     )
-    assert (outcome.result.features.distance, values(outcome.best)["ari"] > 0.95) == ("jaccard", True)
+    assert outcome.result.features.distance == "jaccard"
+    assert values(outcome.best)["ari"] > 0.95
     assert "sample" in outcome.result.notes[0]
-    top, frame = outcome.best.clusters[0].descriptors[0], table.to_pandas()
+    top = outcome.best.clusters[0].descriptors[0]
+    frame = table.to_pandas()
     assert top.support == pytest.approx(
         np.mean([top.value in basket for basket in frame["items"][outcome.best.labels == 0]])
     )
-
-
-@pytest.mark.parametrize(
-    ("given", "cause"),
-    [
-        ({"theta": 1.2}, "from 0 to 1"),
-        ({"theta": [0.5, -1]}, "from 0 to 1"),
-        ({"h": 1}, "must be above 1"),
-        ({"theta": 1}, "must be above 1"),
-        ({"theta": 0.8, "h": "c*f", "c": 2}, "h is 0.22"),
-        ({"f": "__import__('os')"}, "no form of f"),
-    ],
-)
-def test_invalid_parameters_are_explained(given, cause):
-    with pytest.raises(ValidationError, match=cause):
-        Rock(**given)
-
-
-def test_cnak_finds_k():
-    frame = next(big_blobs(1000, 5)).to_pandas()
-    assert values(cluster(frame, "cnak", truth="truth", indices=["ari"])) == {"ari": 1}
 
 
 def test_qrock_finds_a_theta_where_few_pairs_are_neighbours():

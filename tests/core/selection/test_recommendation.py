@@ -13,19 +13,18 @@ from sklearn.metrics import adjusted_rand_score
 from rowkin.jobs.generate import baskets, big_blobs, catbird, catbird_sizes, mixed_blobs
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Sweep
-from tests.core.test_algorithms import assigned
-from tests.support import groups
-
-random = np.random.default_rng(0)
+from tests.support import assigned, groups
 
 
 def sweep(data, **spec):
-    return run(data, Sweep(**{"indices": []} | spec))
+    spec.setdefault("indices", [])
+    return run(data, Sweep(**spec))
 
 
 def planted(rows=450, k=3, numbers=4, categories=0, seed=2):
     frame = mixed_blobs(rows, k, numbers, categories, deviation=0.07, seed=seed).to_pandas()
-    return frame, frame.pop("truth")
+    truth = frame.pop("truth")
+    return frame, truth
 
 
 @pytest.mark.parametrize(
@@ -40,27 +39,27 @@ def planted(rows=450, k=3, numbers=4, categories=0, seed=2):
     ids=["mixed", "catbird", "big", "baskets", "many"],
 )
 def test_finds_the_planted_groups(table):
-    outcome, truth = sweep(table, truth="truth", k={"max": 45}), table["truth"].to_numpy()
+    outcome = sweep(table, truth="truth", k={"max": 45})
+    truth = table["truth"].to_numpy()
     assert (outcome.result.recommended.k, outcome.result.structure) == (len(set(truth)), "strong")
     assert adjusted_rand_score(truth, outcome.best.labels) > 0.9
     assert [one.cluster for one in outcome.result.recommended.stability.clusters] == sorted(set(truth))
 
 
-@pytest.mark.parametrize(
-    "table",
-    [
-        random.normal(size=(400, 5)) @ random.normal(size=(5, 5)),
-        random.random((600, 3)),
-        random.lognormal(size=(600, 4)),
-        random.integers(1, 6, (500, 6)),
-        pd.DataFrame(product("abc", "de", "fghi", "jkl")).add_prefix("c"),
-        mixed_blobs(500, 3, 0, 8).to_pandas().apply(lambda cells: random.permutation(cells)),
-        np.repeat(np.random.default_rng(1).normal(size=(150, 4)), 20, axis=0),
-    ],
-    ids=["correlated Gaussian", "uniform", "skewed", "ratings", "factorial", "shuffled", "repeated rows"],
-)
-def test_declines_when_there_are_no_groups(table):
-    result = sweep(table).result
+TABLES_WITHOUT_GROUPS = {
+    "correlated Gaussian": lambda random: random.normal(size=(400, 5)) @ random.normal(size=(5, 5)),
+    "uniform": lambda random: random.random((600, 3)),
+    "skewed": lambda random: random.lognormal(size=(600, 4)),
+    "ratings": lambda random: random.integers(1, 6, (500, 6)),
+    "factorial": lambda _: pd.DataFrame(product("abc", "de", "fghi", "jkl")).add_prefix("c"),
+    "shuffled": lambda random: mixed_blobs(500, 3, 0, 8).to_pandas().apply(lambda cells: random.permutation(cells)),
+    "repeated rows": lambda _: np.repeat(np.random.default_rng(1).normal(size=(150, 4)), 20, axis=0),
+}
+
+
+@pytest.mark.parametrize("name", TABLES_WITHOUT_GROUPS)
+def test_declines_when_there_are_no_groups(name):
+    result = sweep(TABLES_WITHOUT_GROUPS[name](np.random.default_rng(0))).result
     assert (result.structure, result.recommended) == ("none", None)
     assert result.candidates
     assert "one cloud" in result.reasons[0]
@@ -77,7 +76,8 @@ def test_a_tiny_table_gets_an_answer(data):
 
 def test_a_cut_along_one_category_is_no_further_group():
     outcome = sweep(load_penguins().drop(columns="year"), truth="species", indices=["ari"])
-    assert (outcome.result.recommended.k, outcome.best.candidate.scores["ari"].value > 0.9) == (3, True)
+    assert outcome.result.recommended.k == 3
+    assert outcome.best.candidate.scores["ari"].value > 0.9
 
 
 def test_groups_that_overlap_count_when_nothing_is_left_to_explain():
@@ -94,6 +94,7 @@ def test_groups_that_are_not_gaussian_stay_whole(shape, rows, columns):
 
 
 def test_a_far_row_is_flagged_and_takes_no_cluster():
+    random = np.random.default_rng(0)
     data = {"x": np.concatenate([random.normal(1, 0.3, 50), random.normal(11, 0.3, 50), [9999]])}
     best = sweep(data).best
     assert groups(best.labels) == groups([0] * 50 + [1] * 50 + [-1])
@@ -102,6 +103,7 @@ def test_a_far_row_is_flagged_and_takes_no_cluster():
 
 
 def test_a_rare_distinct_group_survives_sampling():
+    random = np.random.default_rng(0)
     frame = pa.Table.from_batches(big_blobs(150_000, 3, 8)).to_pandas().drop(columns="truth")
     frame.iloc[:150] = random.normal(1.5, 0.05, (150, 8))
     assert sweep(frame).best.candidate.sizes[3:] == [150]
@@ -109,6 +111,7 @@ def test_a_rare_distinct_group_survives_sampling():
 
 @pytest.mark.parametrize("change", ["copies", "noise", "skew", "outliers", "repeated rows", "many levels"])
 def test_nuisances_do_not_decide(change):
+    random = np.random.default_rng(0)
     frame, truth = planted()
     coin = random.choice(["heads", "tails"], len(frame))
     if change == "copies":
@@ -123,7 +126,8 @@ def test_nuisances_do_not_decide(change):
         frame = np.exp(4 * frame)
     elif change == "repeated rows":
         drawn = random.integers(150, size=20_000)
-        frame, truth = frame.iloc[drawn], truth.iloc[drawn]
+        frame = frame.iloc[drawn]
+        truth = truth.iloc[drawn]
     elif change == "many levels":
         frame = frame.assign(
             shop=[f"{group}-{number}" for group, number in zip(truth, random.zipf(1.2, 450), strict=True)]
@@ -131,10 +135,12 @@ def test_nuisances_do_not_decide(change):
     else:
         frame.iloc[:5] = random.normal(0, 30, (5, 4))
     best = sweep(frame).best
-    assert (best.candidate.k, adjusted_rand_score(truth, best.labels) > 0.95) == (3, True)
+    assert best.candidate.k == 3
+    assert adjusted_rand_score(truth, best.labels) > 0.95
 
 
 def test_truth_row_order_and_units_change_nothing():
+    random = np.random.default_rng(0)
     frame, truth = planted(300, 4, 3, 2)
     plain = sweep(frame)
     other = sweep(
@@ -145,6 +151,7 @@ def test_truth_row_order_and_units_change_nothing():
 
 
 def test_edges_sizes_and_runners_up():
+    random = np.random.default_rng(0)
     frame = pd.DataFrame(
         np.repeat([[0, 0], [0, 9], [40, 0], [40, 9]], [200, 200, 200, 30], axis=0) + random.normal(size=(630, 2))
     ).add_prefix("x")
@@ -163,9 +170,9 @@ def test_a_sweep_of_named_algorithms_recommends_among_them():
 
 @pytest.mark.parametrize("share", [0.3, 0.5])
 def test_gaps_do_not_make_distinct_groups_overlap(share):
-    own = np.random.default_rng(1)
-    rows = own.normal(size=(6, 12))[own.integers(6, size=1800)] * 5 + own.normal(size=(1800, 12))
-    result = sweep(np.where(own.random(rows.shape) < share, np.nan, rows)).result
+    random = np.random.default_rng(1)
+    rows = random.normal(size=(6, 12))[random.integers(6, size=1800)] * 5 + random.normal(size=(1800, 12))
+    result = sweep(np.where(random.random(rows.shape) < share, np.nan, rows)).result
     assert (result.recommended.k, result.structure) == (6, "strong")
 
 

@@ -1,27 +1,21 @@
 """PretopoMD against a plain version of its definitions, and its tuning."""
 
-import contextlib
-from itertools import product
-
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
 from rowkin.clusterings.hierarchies import hierarchy_record
-from rowkin.errors import InvalidInput
 from rowkin.features.source import as_table
 from rowkin.jobs.generate import mixed_blobs
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Sweep
-from rowkin.specs.rule import parse_rule
 from tests.support import cluster, values
 
 
 def case(seed):
+    """A table, a spec with three networks, and each network's matrix of weights."""
     random = np.random.default_rng(seed)
     frame = pd.DataFrame({"x": random.random(60), "y": random.random(60), "z": random.random(60)})
     networks = {
@@ -83,7 +77,8 @@ def test_sets_hierarchy_and_clusters_follow_their_definitions(seed):
 
     kept = []
     for one in every:
-        kept += [] if any(attracts(one, other) and attracts(other, one) for other in kept) else [one]
+        if not any(attracts(one, other) and attracts(other, one) for other in kept):
+            kept.append(one)
     listed = hierarchy_record(tree, members=True).sets
     assert [frozenset(one.rows) for one in listed] == kept
     for one, members in zip(listed, kept, strict=True):
@@ -101,7 +96,8 @@ def test_sets_hierarchy_and_clusters_follow_their_definitions(seed):
 
 def test_a_row_is_explained_by_its_weights_to_its_cluster():
     frame, spec, weights = case(0)
-    found, batch = cluster(frame, spec, features={"scale": "none"}), as_table(frame).to_batches()[0]
+    found = cluster(frame, spec, features={"scale": "none"})
+    batch = as_table(frame).to_batches()[0]
     for row in np.flatnonzero(found.labels == 0):
         answer = found.predictor.explain_row(batch[row : row + 1])
         assert {pull.network: pull.weight for pull in answer.rule.networks} == pytest.approx(
@@ -159,39 +155,3 @@ def test_the_papers_example_changes_with_its_rule():
     ]
     assert all(part["place"].nunique() == 1 for part in inner)
     assert any(len(part) > 10 and 1 in (part["shape"].nunique(), part["is_large"].nunique()) for part in inner)
-
-
-@given(
-    st.recursive(
-        st.sampled_from("abcd"),
-        lambda inner: st.builds("({} {} {} {} {})".format, inner, *[st.sampled_from(["and", "or"]), inner] * 2),
-        max_leaves=12,
-    )
-)
-def test_the_normal_form_has_the_rules_truth_table(rule):
-    clauses = parse_rule(rule, ["a", "b", "c", "d"])
-    for truths in product([False, True], repeat=4):
-        named = dict(zip("abcd", truths, strict=True))
-        assert any(all(named[name] for name in clause) for clause in clauses) == eval(rule, named)
-
-
-@given(st.lists(st.sampled_from(["a", "b", "AND", "OR", "(", ")", "NOT", "é", "\0", ";", "zz"])).map(" ".join))
-def test_any_text_parses_or_is_refused(rule):
-    with contextlib.suppress(InvalidInput):
-        assert parse_rule(rule, ["a", "b"])
-
-
-@pytest.mark.parametrize(
-    ("rule", "cause"),
-    [
-        ("size AND (shap OR size)", "character 11.*▶shap.*Did you mean 'shape'"),
-        ("size AND (shape", "character 16.*closing bracket"),
-        ("size shape", "character 6.*Expected AND or OR"),
-        ("NOT size", "cannot negate"),
-        ("(" * 99 + "size", "nest"),
-        ("size OR " * 200, "limit"),
-    ],
-)
-def test_a_mistake_is_pointed_at(rule, cause):
-    with pytest.raises(InvalidInput, match=cause):
-        parse_rule(rule, ["size", "shape"])

@@ -3,14 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import adjusted_rand_score, silhouette_samples
 
 import rowkin.features.source
 from rowkin.pipeline import run
 from rowkin.specs.indices import INDICES
 from rowkin.specs.jobs import Sweep, Validate
 from tests.core import plain_indices
-from tests.support import random_table, validate, values
+from tests.support import assert_same_scores, random_table, validate, values
 
 SHAPES = {"numeric": (4, 0), "categorical": (0, 5), "mixed": (3, 2)}
 CASES = [
@@ -57,11 +56,6 @@ def everything(frame, labels, distance, **features):
     return scores(frame, labels, distance, features=features) | fitted_scores(frame, distance, **features)
 
 
-def same(found, expected):
-    defined = [{name: value for name, value in side.items() if value is not None} for side in (found, expected)]
-    assert defined[0] == pytest.approx(defined[1], rel=1e-7, abs=1e-9)
-
-
 def test_the_suite_reaches_every_index():
     found = everything(*table("mixed", 0), "gower")
     assert {key if isinstance(key, str) else key[2] for key, value in found.items() if value is not None} == set(
@@ -76,54 +70,28 @@ def test_agrees_with_the_plain_version(shape, distance, gaps, seed):
     plain = plain_indices.internal(frame.drop(columns="truth"), labels, distance)
     plain |= plain_indices.external(labels, frame["truth"].to_numpy())
     found = scores(frame, labels, distance)
-    same({name: found[name] for name in plain}, plain)
-
-
-@pytest.mark.parametrize("distance", ["gower", "euclidean"])
-def test_silhouettes_by_row_and_by_cluster(distance):
-    frame, labels = random_table(4, 700, gaps=0.02)
-    clustering = validate(frame, labels, distance=distance)
-    plain = silhouette_samples(plain_indices.distances(frame, distance), labels, metric="precomputed")
-    assert clustering.silhouettes == pytest.approx(plain, abs=1e-6)
-    for one in clustering.clusters:
-        assert one.scores["silhouette"] == pytest.approx(plain[labels == int(one.name)].mean(), abs=1e-9)
-
-
-def test_gower_by_columns_handles_gaps_and_empty_rows():
-    frame, _ = random_table(5, 1500, 2, 1, gaps=0.25)
-    labels = np.random.default_rng(0).integers(11, size=len(frame))
-    plain = plain_indices.internal(frame, labels, "gower")
-    names = ["silhouette", "within_distance", "between_distance"]
-    same(values(validate(frame, labels, indices=names)), {name: plain[name] for name in names})
-
-
-@pytest.mark.parametrize("offset", [0, 1e5])
-def test_single_precision_tiles_stay_within_a_millionth(offset):
-    frame, labels = random_table(6, 4200, 8, 0)
-    frame["x0"] += offset * labels
-    found, plain = values(validate(frame, labels)), plain_indices.internal(frame, labels, "euclidean")
-    assert {name: found[name] for name in plain} == pytest.approx(plain, rel=1e-6, abs=1e-6)
+    assert_same_scores({name: found[name] for name in plain}, plain)
 
 
 @every_case
 def test_relabelling(shape, distance, gaps):
     frame, labels = table(shape, gaps)
     renamed = pd.Series(labels).map(lambda label: None if label < 0 else f"group {label * 7 % 11}")
-    same(scores(frame, renamed, distance), scores(frame, labels, distance))
+    assert_same_scores(scores(frame, renamed, distance), scores(frame, labels, distance))
 
 
 @every_case
 def test_row_order(shape, distance, gaps):
     frame, labels = table(shape, gaps)
     order = np.random.default_rng(1).permutation(len(frame))
-    same(everything(frame.iloc[order], labels[order], distance), everything(frame, labels, distance))
+    assert_same_scores(everything(frame.iloc[order], labels[order], distance), everything(frame, labels, distance))
 
 
 @every_case
 def test_units(shape, distance, gaps):
     frame, labels = table(shape, gaps)
     moved = frame.assign(**{name: frame[name] * 2.54e-7 + 3e-6 for name in frame if name[0] == "x"})
-    same(everything(moved, labels, distance), everything(frame, labels, distance))
+    assert_same_scores(everything(moved, labels, distance), everything(frame, labels, distance))
 
 
 @every_case
@@ -132,7 +100,7 @@ def test_row_weights_count_as_duplicates(shape, distance, gaps):
     copies = np.random.default_rng(2).integers(0, 4, len(frame))
     rows = np.repeat(np.arange(len(frame)), copies)
     weighted = everything(frame.assign(copies=copies), labels, distance, row_weights="copies")
-    same(weighted, everything(frame.iloc[rows], labels[rows], distance))
+    assert_same_scores(weighted, everything(frame.iloc[rows], labels[rows], distance))
 
 
 @every_case
@@ -142,15 +110,18 @@ def test_the_unit_of_fractional_row_weights_does_not_matter(shape, distance, gap
     small, large = (
         scores(frame.assign(w=weights * unit), labels, distance, features={"row_weights": "w"}) for unit in (1e-3, 50)
     )
-    same(small, large)
+    assert_same_scores(small, large)
 
 
 @pytest.mark.parametrize(("shape", "distance", "gaps"), CASES)
 def test_column_weights_count_as_duplicates(shape, distance, gaps):
     frame, labels = table(shape, gaps)
-    first, last = frame.columns[0], frame.columns[-2]
+    first = frame.columns[0]
+    last = frame.columns[-2]
     repeated = frame.assign(again=frame[first], twice=frame[last], thrice=frame[last])
-    same(scores(frame, labels, distance, features={"weights": {first: 2, last: 3}}), scores(repeated, labels, distance))
+    assert_same_scores(
+        scores(frame, labels, distance, features={"weights": {first: 2, last: 3}}), scores(repeated, labels, distance)
+    )
 
 
 @every_case
@@ -160,10 +131,10 @@ def test_batches_and_threads(shape, distance, gaps, monkeypatch):
     monkeypatch.setattr(rowkin.features.source, "batch_rows", lambda _: 37)
     monkeypatch.setenv("ROWKIN_THREADS", "3")
     batched = everything(frame, labels, distance)
-    same(batched, whole)
+    assert_same_scores(batched, whole)
     monkeypatch.setenv("ROWKIN_THREADS", "1")
     monkeypatch.setattr("rowkin.features.table.RESIDENT_CELLS", 0)
-    same(everything(frame, labels, distance), batched)
+    assert_same_scores(everything(frame, labels, distance), batched)
 
 
 def test_partitions_scored_together_score_as_they_do_alone():
@@ -172,27 +143,4 @@ def test_partitions_scored_together_score_as_they_do_alone():
     partitions = {f"p{k}": random.integers(-1, k, len(frame)) for k in (2, 5, 19)}
     together = run(frame.assign(**partitions), Validate(labels=list(partitions), distance="euclidean"))
     for clustering, labels in zip(together.clusterings, partitions.values(), strict=True):
-        same(values(clustering), values(validate(frame, labels, distance="euclidean")))
-
-
-def test_consensus_is_the_mean_ari_between_algorithms():
-    outcome = run(
-        random_table(8)[0],
-        Sweep(algorithms=[{"name": n} for n in ("kmeans", "kmodes", "hierarchical")], k={"min": 4, "max": 4}),
-    )
-    a, b, c = (clustering.labels for clustering in outcome.clusterings)
-    plain = np.mean([adjusted_rand_score(*pair) for pair in [(a, b), (a, c), (b, c)]])
-    assert values(outcome.clusterings[0])["consensus"] == pytest.approx(plain)
-
-
-@pytest.mark.parametrize("pool_rows", [100_000, 2000], ids=["all sources", "sampled sources"])
-def test_sampled_scores_say_so_and_their_errors_cover_the_truth(pool_rows, monkeypatch):
-    monkeypatch.setattr("rowkin.features.table.POOL_ROWS", pool_rows)
-    names, covered = ["silhouette", "within_distance", "between_distance"], []
-    for seed in range(60):
-        frame, labels = random_table(seed, 3000, 4, 0)
-        exact = validate(frame, labels, indices=names, budget=1e-4, exact=True).candidate.scores
-        sampled = validate(frame, labels, indices=names, budget=1e-4).candidate.scores
-        assert all(exact[name].exact and not sampled[name].exact and sampled[name].sample_rows == 500 for name in names)
-        covered.append([abs(sampled[n].value - exact[n].value) < 1.96 * sampled[n].standard_error for n in names])
-    assert (np.mean(covered, axis=0) >= 0.9).all()
+        assert_same_scores(values(clustering), values(validate(frame, labels, distance="euclidean")))

@@ -5,13 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from rowkin.features.source import as_table
-from rowkin.jobs.generate import mixed_blobs
-from rowkin.models.format import read_predictors, write_predictors
 from rowkin.pipeline import run
 from rowkin.specs.algorithms import ALGORITHMS
 from rowkin.specs.jobs import Sweep
-from tests.support import cluster, groups, random_table
+from tests.support import assigned, cluster, groups, random_table, separate_blobs
 
 VARIANTS = [
     *({"name": name} for name, spec in ALGORITHMS.items() if not spec.about.needs_extra),
@@ -32,27 +29,16 @@ every_algorithm = over(VARIANTS)
 given_k = over([spec for spec in VARIANTS if not ALGORITHMS[spec["name"]].about.finds_k])
 
 
-def blobs(numbers=5, categories=5, gaps=0.0, rows=300):
-    frame = mixed_blobs(rows, 3, numbers, categories, deviation=0.06, seed=1).to_pandas()
-    truth = frame.pop("truth")
-    return frame.mask(np.random.default_rng(0).random(frame.shape) < gaps), truth
-
-
-def assigned(clustering, data):
-    [predictor] = read_predictors(write_predictors([clustering.predictor]))
-    return [assignment.cluster for assignment in predictor.assign(as_table(data).combine_chunks().to_batches()[0])]
-
-
 @every_algorithm
 @pytest.mark.parametrize(("numbers", "categories", "gaps"), [(5, 5, 0), (10, 0, 0), (0, 10, 0), (5, 5, 0.05)])
 def test_recovers_planted_clusters(algorithm, numbers, categories, gaps):
-    frame, truth = blobs(numbers, categories, gaps)
+    frame, truth = separate_blobs(numbers, categories, gaps)
     assert adjusted_rand_score(truth, cluster(frame, algorithm, 3).labels) > 0.9
 
 
 @every_algorithm
 def test_a_stored_model_gives_the_fitted_rows_their_labels_in_any_batch(algorithm):
-    frame, _ = blobs(gaps=0.1)
+    frame, _ = separate_blobs(gaps=0.1)
     clustering = cluster(frame, algorithm, 3)
     assert assigned(clustering, frame) == clustering.labels.tolist()
     assert [assigned(clustering, frame.iloc[[row], ::-1])[0] for row in range(5)] == clustering.labels[:5].tolist()
@@ -60,7 +46,7 @@ def test_a_stored_model_gives_the_fitted_rows_their_labels_in_any_batch(algorith
 
 @every_algorithm
 def test_places_new_rows(algorithm):
-    frame, truth = blobs(rows=400)
+    frame, truth = separate_blobs(rows=400)
     assert adjusted_rand_score(truth[300:], assigned(cluster(frame[:300], algorithm, 3), frame[300:])) > 0.9
 
 
@@ -78,7 +64,7 @@ def test_row_order_units_batches_and_threads_change_nothing(algorithm, monkeypat
 @given_k
 def test_a_table_bigger_than_the_pool_is_sampled_without_regard_to_order(algorithm, monkeypatch):
     monkeypatch.setattr("rowkin.features.table.POOL_ROWS", 2000)
-    frame, truth = blobs(rows=5000)
+    frame, truth = separate_blobs(rows=5000)
     labels = cluster(frame, algorithm, 3).labels
     assert adjusted_rand_score(truth, labels) > 0.9
     assert cluster(frame[::-1].assign(x0=frame["x0"] * 3), algorithm, 3).labels[::-1].tolist() == labels.tolist()
