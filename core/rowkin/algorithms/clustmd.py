@@ -24,7 +24,7 @@ def fit(spec: ClustMD, context: Context, ks: list[int]) -> Fits:
         ordinals = sum(bool(number.levels) for number in features.encoder.numbers)  # The view has them first.
         cuts = [_cuts(view, column) for column in range(ordinals)]
         plain = MixtureFamily.of(view, "diagonal")
-        return LatentFamily(**{field.name: getattr(plain, field.name) for field in fields(plain)}, cuts=cuts)
+        return LatentFamily(**{field.name: getattr(plain, field.name) for field in fields(plain)}, thresholds=cuts)
 
     return fit_family(context, ks, family, spec.starts, 2 * len(context.table.encoder.names))
 

@@ -50,7 +50,7 @@ def ward_starts(sample: Sample, ks: list[int], rows: int) -> list[Ints]:
     leaves = representative(sample, max(rows, 4 * max(ks)))
     metric = Metric.plain(sample.features.encoder)
     merges = tree(leaves, metric, "ward")
-    nearest_leaf = Exemplars(leaves.features, metric).voters(sample.features)[0][:, 0]
+    nearest_leaf = Exemplars(leaves.features, metric).voters(sample.features).places[:, 0]
     return [merges.cut(max(0, len(leaves) - k))[nearest_leaf] for k in ks]
 
 

@@ -64,7 +64,7 @@ def _estimate(features: Features, labels: Ints, k: int, smoothing: float) -> tup
     if not encoder.numbers:
         return flat, distances
     density = _radial_density(distances.min(axis=0), features.weights, len(encoder.numbers))
-    return RadialModel(flat.means, flat.gap_terms, flat.log_shares, *density), distances
+    return RadialModel(flat.means, flat.gap_costs, flat.log_shares, *density), distances
 
 
 def _radial_density(nearest: Floats, weights: Floats, dimensions: int) -> tuple[Floats, Floats]:

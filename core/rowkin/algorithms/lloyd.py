@@ -117,11 +117,11 @@ def _head(sample: Sample, rows: int, is_large: bool) -> Features:
 
 def _refined(context: Context, models: list[Centres], ks: list[int], rule: CentreRule) -> list[Centres]:
     def gather(batch: Features, _: slice) -> list[Centroids]:
-        view = batch.binned if models[0].binned else batch
+        view = batch.binned if models[0].bins_numbers else batch
         return [Centroids.of(view, model.cheapest(batch)[0], k) for model, k in zip(models, ks, strict=True)]
 
     totals = context.table.total(gather)
-    return [Centres(*costs_of(total.tally, total.encoder, rule), models[0].binned) for total in totals]
+    return [Centres(*costs_of(total.tally, total.encoder, rule), models[0].bins_numbers) for total in totals]
 
 
 @kernel

@@ -12,9 +12,10 @@ from rowkin.features.batch import Features
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.lanes import NARROW
-from rowkin.models import soft
+from rowkin.models import em
 from rowkin.models.costs import CentreRule
-from rowkin.models.mixture import Clusters, MixtureFamily, MixtureModel
+from rowkin.models.memberships import one_hot, softmax
+from rowkin.models.mixture import MixtureFamily, MixtureModel, MixtureParameters
 from rowkin.specs.algorithms import Mixture
 
 SAMPLE_ROWS, TREE_ROWS = 20_000, 2000
@@ -59,9 +60,9 @@ def finished(context: Context, family: MixtureFamily, totals: list[Floats], is_w
     """The fits. Those of a sample first take one more step of EM, in a pass over all rows that they share."""
     if not is_whole:
         bounds = np.cumsum([0, *map(len, totals)])
-        clusters = family.clusters(np.concatenate(totals), bounds)
+        clusters = family.m_step(np.concatenate(totals), bounds)
         stacked = context.table.total(
-            lambda batch, _: _over(soft.chunks(batch, bounds[-1]), family, clusters, bounds).totals
+            lambda batch, _: _over(em.chunks(batch, bounds[-1]), family, clusters, bounds).totals
         )
         totals = np.split(stacked, bounds[1:-1])
     return [Fit(len(part), MixtureModel(family, part)) for part in totals]
@@ -74,23 +75,23 @@ def estimate(
     starts: list[list[Ints]],
     tolerance: float = TOLERANCE,
     rounds: int = MAX_ROUNDS,
-) -> list[soft.State]:
+) -> list[em.Estimate]:
     """Each k's starting labels race for a few rounds, and the likeliest runs on."""
-    chunks, spans = soft.chunks(features, sum(ks)), soft.spans(features, sum(ks))
+    chunks, spans = em.chunks(features, sum(ks)), em.chunk_slices(features, sum(ks))
     entries = [(k, labels) for k, group in zip(ks, starts, strict=True) for labels in _different(group)]
 
     def first_totals(numbered: tuple[Features, slice]) -> Floats:
         chunk, span = numbered
-        memberships = np.vstack([soft.one_hot(labels[span], chunk.weights, k) for k, labels in entries])
+        memberships = np.vstack([one_hot(labels[span], chunk.weights, k) for k, labels in entries])
         return family.totals(chunk, memberships, None)
 
-    def step(totals: Floats, bounds: Ints) -> soft.Pass:
-        return _over(chunks, family, family.clusters(totals, bounds), bounds)
+    def step(totals: Floats, bounds: Ints) -> em.Iteration:
+        return _over(chunks, family, family.m_step(totals, bounds), bounds)
 
-    converge = partial(soft.converge, step, tolerance=tolerance * features.weights.sum())
+    converge = partial(em.converge, step, tolerance=tolerance * features.weights.sum())
     stacked = sum(parallel.stream(first_totals, list(zip(chunks, spans, strict=True))))
     raced = converge(np.split(stacked, np.cumsum([k for k, _ in entries])[:-1]), rounds=RACE_ROUNDS)
-    winners = [max((state for state in raced if len(state.totals) == k), key=lambda state: state.gain) for k in ks]
+    winners = [max((state for state in raced if len(state.totals) == k), key=lambda state: state.objective) for k in ks]
     return converge([state.totals for state in winners], rounds=rounds)
 
 
@@ -99,11 +100,11 @@ def _different(starts: list[Ints]) -> list[Ints]:
     return list({np.sort(np.bincount(labels)).tobytes(): labels for labels in starts}.values())
 
 
-def _over(chunks: list[Features], family: MixtureFamily, clusters: Clusters, bounds: Ints) -> soft.Pass:
-    def expect(chunk: Features) -> soft.Pass:
+def _over(chunks: list[Features], family: MixtureFamily, clusters: MixtureParameters, bounds: Ints) -> em.Iteration:
+    def expect(chunk: Features) -> em.Iteration:
         memberships = family.log_densities(chunk, clusters)
-        log_likelihoods, wins = soft.softmax(memberships, bounds)
+        log_likelihoods, wins = softmax(memberships, bounds)
         memberships *= chunk.weights
-        return soft.Pass(family.totals(chunk, memberships, clusters), log_likelihoods @ chunk.weights, wins)
+        return em.Iteration(family.totals(chunk, memberships, clusters), log_likelihoods @ chunk.weights, wins)
 
-    return soft.summed(parallel.stream(expect, chunks))
+    return em.summed(parallel.stream(expect, chunks))

@@ -12,8 +12,8 @@ from rowkin.features.batch import Features
 from rowkin.features.encoder import Number
 from rowkin.kernels.arrays import LABEL, Floats
 from rowkin.kernels.caches import cached_function
+from rowkin.models.cost_matrix import cost_matrix
 from rowkin.models.costs import costs_of
-from rowkin.models.expanded import all_costs
 from rowkin.models.predictor import Predictor
 from rowkin.models.reference import ReferenceSample
 from rowkin.results import OUTLIER, ClusterExplanation, Explanation, Importance, TypicalRow
@@ -43,7 +43,7 @@ def explanation_of(predictor: Predictor) -> Explanation:
     importance = _importance(centroids, Scatter.of(features, labels, centroids))
     rule_columns = [one.column for one in importance[:RULE_COLUMNS]]
     explained = numbers[:MOST_CLUSTERS].tolist()
-    costs = all_costs(features, costs_of(centroids.tally, features.encoder), len(explained))
+    costs = cost_matrix(features, costs_of(centroids.tally, features.encoder), len(explained))
     costs += GAP_PENALTY * features.gaps.sum(axis=1)
 
     clusters = []

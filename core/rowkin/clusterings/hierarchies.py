@@ -23,7 +23,7 @@ def hierarchy_record(
     attraction = hierarchy.space.attraction
     sets = hierarchy.every_set
     if not every_set:
-        sets = sets.unattracted(attraction, mutually=True)
+        sets = sets.without_equivalents(attraction)
     shown = sets.take(np.arange(min(limit, len(sets.sizes))))
     listed = []
     for place, parent in enumerate(shown.parents(attraction).tolist()):

@@ -13,16 +13,22 @@ from rowkin.results import OUTLIER, RuleTrace
 
 @dataclass(frozen=True)
 class Placement:
+    """Where a model puts a batch of rows. What the model has no notion of is None."""
+
     labels: Ints
+    """(rows,): one of the model's clusters, or `OUTLIER`."""
     distances: Floats | None = None
+    """(rows,): to the row's cluster, in the model's own measure."""
     memberships: Floats | None = None
     """(clusters, rows), summing to 1 for each row."""
     log_likelihoods: Floats | None = None
+    """(rows,)."""
 
 
 class Model(ABC):
     @abstractmethod
-    def place(self, features: Features) -> Placement: ...
+    def place(self, features: Features) -> Placement:
+        """The rows must have been read by the encoder that the model was fitted with."""
 
     @property
     def parameter_count(self) -> float:
@@ -30,13 +36,13 @@ class Model(ABC):
         return 0
 
     def trace(self, row: Features) -> RuleTrace | None:
-        """Why one row is where it is, for models that follow a rule."""
+        """Why a batch of one row is where it is, for models that follow a rule."""
         return None
 
 
 @dataclass(frozen=True, eq=False)
 class Viewed(Model):
-    """A model that was fitted on a view of the features."""
+    """A model that was fitted on a view of the features. The rows that the view sets aside are outliers."""
 
     view: View
     model: Model

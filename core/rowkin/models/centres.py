@@ -13,36 +13,57 @@ from rowkin.models.base import Model, Placement
 from rowkin.models.costs import Costs
 
 
-@step
-def _item_costs(points: Points, row: int, costs: Costs, first: int) -> Any:
-    summed = narrow(costs.offsets, (0, first))
-    for place in range(points.starts[row], points.starts[row + 1]):
-        summed += narrow(costs.items, (np.uint32(points.ids[np.uint64(place)]), first))
-    return summed
+@dataclass(frozen=True, eq=False)
+class Centres(Model):
+    """The first three fields are those of `Costs`, so `Centres(*costs)` makes one."""
+
+    means: Floats
+    item_costs: Floats
+    offsets: Floats
+    bins_numbers: bool = False
+    """The centres were fitted on `features.binned`, as those of k-modes are."""
+
+    @property
+    def costs(self) -> Costs:
+        return Costs(self.means, self.item_costs, self.offsets)
+
+    def cheapest(self, features: Features) -> tuple[Ints, Floats]:
+        """Each row's cheapest centre, and its cost there. Both are (rows,)."""
+        seen = features.binned if self.bins_numbers else features
+        labels = np.empty(len(features), LABEL)
+        least_costs = np.empty(len(features))
+        cheapest(seen.points, self.costs, labels, least_costs)
+        return labels, least_costs
+
+    def place(self, features: Features) -> Placement:
+        """With numbers the cost is a squared distance. On categories alone it is the distance itself."""
+        labels, distances = self.cheapest(features)
+        if len(self.means):
+            np.sqrt(distances, out=distances)
+        return Placement(labels, distances)
 
 
-@step
-def four_costs(points: Points, rows: tuple[int, int, int, int], costs: Costs, first: int) -> Any:
-    """Four rows' costs for the eight clusters from `first` on. One row alone would wait on its own additions."""
-    a, b = _item_costs(points, rows[0], costs, first), _item_costs(points, rows[1], costs, first)
-    c, d = _item_costs(points, rows[2], costs, first), _item_costs(points, rows[3], costs, first)
-    for j in range(len(costs.means)):
-        means = narrow(costs.means, (j, first))
-        a = _plus_square(a, means - points.numbers[rows[0], j])
-        b = _plus_square(b, means - points.numbers[rows[1], j])
-        c = _plus_square(c, means - points.numbers[rows[2], j])
-        d = _plus_square(d, means - points.numbers[rows[3], j])
-    return a, b, c, d
-
-
-@step
-def _plus_square(summed: Any, apart: Any) -> Any:
-    return summed + apart * apart
+@kernel
+def cheapest(points: Points, costs: Costs, labels: Ints, least_costs: Floats) -> None:
+    """Fill the (rows,) `labels` and `least_costs` with each row's cheapest centre, the lowest on ties, and its cost."""
+    for start in range(0, len(labels), 4):
+        rows = four_rows(start, len(labels))
+        for first in range(0, costs.offsets.shape[1], NARROW):
+            a, b, c, d = four_costs(points, rows, costs, first)
+            _keep_cheapest(a, first, rows[0], labels, least_costs)
+            _keep_cheapest(b, first, rows[1], labels, least_costs)
+            _keep_cheapest(c, first, rows[2], labels, least_costs)
+            _keep_cheapest(d, first, rows[3], labels, least_costs)
+    for row in range(len(least_costs)):
+        least_costs[row] = max(least_costs[row], 0.0)  # Rounding can leave a cost just below 0.
 
 
 @step
 def four_rows(start: int, count: int) -> tuple[Any, Any, Any, Any]:
-    """At the end of the rows, the last is repeated."""
+    """The four rows from `start` on, with the last of the `count` rows repeated where they run out.
+
+    They are unsigned, which spares numba's check for negative indices.
+    """
     last = count - 1
     return (
         np.uint64(start),
@@ -53,43 +74,45 @@ def four_rows(start: int, count: int) -> tuple[Any, Any, Any, Any]:
 
 
 @step
-def _offer(lanes: Any, first: int, row: int, labels: Ints, paid: Floats) -> None:
+def four_costs(points: Points, rows: tuple[int, int, int, int], costs: Costs, first: int) -> Any:
+    """For each of four rows, the lanes of its costs at the eight centres from `first` on.
+
+    With one row at a time, the processor would wait for each addition before it could begin the next.
+    """
+    a = _item_costs(points, rows[0], costs, first)
+    b = _item_costs(points, rows[1], costs, first)
+    c = _item_costs(points, rows[2], costs, first)
+    d = _item_costs(points, rows[3], costs, first)
+    for j in range(len(costs.means)):
+        means = narrow(costs.means, (j, first))
+        a = _plus_square(a, means - points.numbers[rows[0], j])
+        b = _plus_square(b, means - points.numbers[rows[1], j])
+        c = _plus_square(c, means - points.numbers[rows[2], j])
+        d = _plus_square(d, means - points.numbers[rows[3], j])
+    return a, b, c, d
+
+
+@step
+def _item_costs(points: Points, row: int, costs: Costs, first: int) -> Any:
+    summed = narrow(costs.offsets, (0, first))
+    for place in range(points.starts[row], points.starts[row + 1]):
+        item = np.uint32(points.ids[np.uint64(place)])
+        summed += narrow(costs.items, (item, first))
+    return summed
+
+
+@step
+def _plus_square(summed: Any, difference: Any) -> Any:
+    return summed + difference * difference
+
+
+@step
+def _keep_cheapest(lanes: Any, first: int, row: int, labels: Ints, least_costs: Floats) -> None:
     least = smallest(lanes)
-    is_better, label, before = (first == 0) | (least < paid[row]), first + lowest_bit(bits(lanes == least)), labels[row]
-    labels[row], paid[row] = before + is_better * (label - before), least if is_better else paid[row]
-
-
-@kernel
-def cheapest(points: Points, costs: Costs, labels: Ints, paid: Floats) -> None:
-    for start in range(0, len(labels), 4):
-        rows = four_rows(start, len(labels))
-        for first in range(0, costs.offsets.shape[1], NARROW):
-            a, b, c, d = four_costs(points, rows, costs, first)
-            _offer(a, first, rows[0], labels, paid)
-            _offer(b, first, rows[1], labels, paid)
-            _offer(c, first, rows[2], labels, paid)
-            _offer(d, first, rows[3], labels, paid)
-    for row in range(len(paid)):
-        paid[row] = max(paid[row], 0.0)
-
-
-@dataclass(frozen=True, eq=False)
-class Centres(Model):
-    means: Floats
-    items: Floats
-    offsets: Floats
-    binned: bool = False
-
-    @property
-    def costs(self) -> Costs:
-        return Costs(self.means, self.items, self.offsets)
-
-    def cheapest(self, features: Features) -> tuple[Ints, Floats]:
-        labels, paid = np.empty(len(features), LABEL), np.empty(len(features))
-        cheapest((features.binned if self.binned else features).points, self.costs, labels, paid)
-        return labels, paid
-
-    def place(self, features: Features) -> Placement:
-        """The distance is the cost on categories alone, and else its root."""
-        labels, paid = self.cheapest(features)
-        return Placement(labels, distances=np.sqrt(paid, out=paid) if len(self.means) else paid)
+    is_better = (first == 0) | (least < least_costs[row])
+    label = first + lowest_bit(bits(lanes == least))
+    # Which centre wins is too hard to predict for a branch, so arithmetic chooses.
+    before = labels[row]
+    least_cost = least if is_better else least_costs[row]
+    labels[row] = before + is_better * (label - before)
+    least_costs[row] = least_cost

@@ -12,13 +12,16 @@ from rowkin.models.exemplars import Exemplars
 @dataclass(frozen=True, eq=False)
 class Embedding(View):
     exemplars: Exemplars
-    embedded: Features
+    """The embedded rows, in the table's own columns."""
+    coordinates: Features
+    """The same rows, with one number for each axis of the embedding."""
 
     @classmethod
     def of(cls, features: Features, coordinates: Floats) -> "Embedding":
-        return cls(
-            Exemplars(features, Metric.plain(features.encoder)), Features.of_numbers(coordinates, features.weights)
-        )
+        """From the embedded rows and their (rows, axes) coordinates."""
+        exemplars = Exemplars(features, Metric.plain(features.encoder))
+        return cls(exemplars, Features.of_numbers(coordinates, features.weights))
 
     def apply(self, features: Features) -> Features:
-        return replace(self.embedded.take(self.exemplars.voters(features)[0][:, 0]), weights=features.weights)
+        nearest = self.exemplars.voters(features).places[:, 0]
+        return replace(self.coordinates.take(nearest), weights=features.weights)

@@ -1,6 +1,9 @@
-"""Correlated Gaussians for rows with gaps, eight clusters at a time.
+"""The E step for rows with gaps under correlated Gaussians: marginal densities, and expected sufficient statistics.
 
-Given a row's other numbers, its missing numbers M are Gaussian with covariance inv(precision[M, M]).
+Let P be a cluster's precision matrix, M a row's gaps, and d the row's deviation from the mean, with 0 in the gaps.
+Given the row's other numbers, the deviations in M are Gaussian, with the covariance C = inv(P[M, M]) and the mean
+−C·(P·d)[M]. Only that small matrix is inverted for each row. The kernels take eight clusters at a time, one in each
+lane, and hold entry (i, j) of a matrix on line i · numbers + j.
 """
 
 from typing import Any, NamedTuple
@@ -12,96 +15,169 @@ from rowkin.kernels.compilation import kernel, step
 from rowkin.kernels.lanes import NARROW, absolute, bits, filled, narrow, padded, sqrt, store
 
 LOG_2PI = np.log(2 * np.pi)
-NEGLIGIBLE = 1e-9
+NEGLIGIBLE_MEMBERSHIP = 1e-9
 
 
 class _Gaussians(NamedTuple):
-    """Clusters lie along the lanes."""
-
     means: Floats
+    """(numbers, padded clusters)."""
     precisions: Floats
-    """Entry (i, j) is on line i · numbers + j."""
+    """(numbers², padded clusters)."""
 
 
-class _Row(NamedTuple):
-    apart: Floats
-    """From the mean, with each gap at its expectation."""
-    pulls: Floats
-    doubt: Floats
-    """The covariance of the gaps, laid out as `precisions` is."""
-    missing: Ints
+class _Conditional(NamedTuple):
+    """The working arrays for one row under eight clusters."""
+
+    deviations: Floats
+    """(numbers, lanes): from the mean, with each gap at its expectation."""
+    gradients: Floats
+    """(numbers, lanes): P·d."""
+    covariance: Floats
+    """(numbers², lanes): C, in the top left corner."""
+    gaps: Ints
+    """(numbers,): M, in the first places."""
+
+    @classmethod
+    def empty(cls, count: int) -> "_Conditional":
+        deviations, gradients = np.zeros((2, count, NARROW))
+        return cls(deviations, gradients, np.zeros((count * count, NARROW)), np.zeros(count, np.int64))
 
 
-def log_densities(numbers: Floats, means: Floats, precisions: Floats, constants: Floats) -> Floats:
-    """(clusters, rows), of the numbers that each row has. `constants` are the full log densities at the means."""
-    gaussians, k = _in_lanes(means, precisions), len(means)
-    squares, roots = np.empty((2, len(numbers), gaussians.means.shape[1]))
-    _measure(numbers, gaussians, _blank_row(numbers), squares, roots)
-    gaps = np.isnan(numbers).sum(axis=1, keepdims=True)
-    return (constants + (gaps * LOG_2PI - 4 * np.log(roots[:, :k]) - squares[:, :k]) / 2).T
+def log_densities(numbers: Floats, means: Floats, precisions: Floats, log_peaks: Floats) -> Floats:
+    """(clusters, rows): the marginal log density of the numbers that each row has.
+
+    `numbers` is (rows, numbers) with NaN for gaps, `means` (clusters, numbers) and `precisions` (clusters, numbers,
+    numbers). `log_peaks` is (clusters,): the log density of all the numbers at the mean.
+    """
+    k = len(means)
+    gaussians = _in_lanes(means, precisions)
+    mahalanobis, roots = np.empty((2, len(numbers), gaussians.means.shape[1]))
+    _fill_density_terms(numbers, gaussians, _Conditional.empty(numbers.shape[1]), mahalanobis, roots)
+    gap_counts = np.isnan(numbers).sum(axis=1, keepdims=True)
+    log_determinants = 4 * np.log(roots[:, :k])
+    return (log_peaks + (gap_counts * LOG_2PI - log_determinants - mahalanobis[:, :k]) / 2).T
 
 
 def expected_totals(numbers: Floats, means: Floats, precisions: Floats, memberships: Floats) -> Floats:
-    """For each cluster: its weight, the numbers' sums, and the upper triangle of their products' sums."""
-    gaussians, count = _in_lanes(means, precisions), numbers.shape[1]
-    weights = np.zeros((len(numbers), gaussians.means.shape[1]))
-    weights[:, : len(means)] = memberships.T
-    totals = np.zeros(((count + 1) * (count + 2) // 2, weights.shape[1]))
-    _gather(numbers, gaussians, _blank_row(numbers), weights, totals)
-    return totals[:, : len(means)].T
+    """(clusters, 1 + numbers + pairs): the expected sums of 1, of the numbers and of their products' upper triangle.
+
+    The sums are weighted by the (clusters, rows) `memberships`. The other arguments are as in `log_densities`.
+    """
+    k, count = means.shape
+    gaussians = _in_lanes(means, precisions)
+    lanes = gaussians.means.shape[1]
+    weights = np.zeros((len(numbers), lanes))
+    weights[:, :k] = memberships.T
+    totals = np.zeros((1 + count + count * (count + 1) // 2, lanes))
+    _add_expected_totals(numbers, gaussians, _Conditional.empty(count), weights, totals)
+    return totals[:, :k].T
 
 
 def _in_lanes(means: Floats, precisions: Floats) -> _Gaussians:
-    lanes = np.arange(padded(len(means), NARROW)).clip(max=len(means) - 1)
-    return _Gaussians(*(np.ascontiguousarray(part.reshape(len(means), -1)[lanes].T) for part in (means, precisions)))
+    """The last cluster fills the spare lanes, so that every lane has a matrix that can be inverted."""
+    k = len(means)
+    clusters = np.arange(padded(k, NARROW)).clip(max=k - 1)
+    return _Gaussians(
+        means=np.ascontiguousarray(means[clusters].T),
+        precisions=np.ascontiguousarray(precisions.reshape(k, -1)[clusters].T),
+    )
 
 
-def _blank_row(numbers: Floats) -> _Row:
+@kernel
+def _fill_density_terms(
+    numbers: Floats, gaussians: _Gaussians, conditional: _Conditional, mahalanobis: Floats, roots: Floats
+) -> None:
+    for first in range(0, mahalanobis.shape[1], NARROW):
+        for row in range(len(numbers)):
+            _, squared_distance, root = _condition(numbers, row, gaussians, first, conditional)
+            store(mahalanobis, (row, first), squared_distance)
+            store(roots, (row, first), root)
+
+
+@kernel
+def _add_expected_totals(
+    numbers: Floats, gaussians: _Gaussians, conditional: _Conditional, weights: Floats, totals: Floats
+) -> None:
+    """E[xᵢ·xⱼ] is the product of the expectations, plus the conditional covariance where both are gaps."""
     count = numbers.shape[1]
-    apart, pulls = np.zeros((2, count, NARROW))
-    return _Row(apart, pulls, np.zeros((count * count, NARROW)), np.zeros(count, np.int64))
+    for first in range(0, weights.shape[1], NARROW):
+        for row in range(len(numbers)):
+            weight = narrow(weights, (row, first))
+            if not bits(weight > NEGLIGIBLE_MEMBERSHIP):
+                continue
+            gap_count, _, _ = _condition(numbers, row, gaussians, first, conditional)
+            _add(totals, 0, first, weight)
+
+            expected = conditional.deviations  # The means are added in place.
+            for i in range(count):
+                _add(expected, i, 0, narrow(gaussians.means, (i, first)))
+            line = 1 + count  # Of the product (i, i).
+            for i in range(count):
+                weighted = weight * narrow(expected, (i, 0))
+                _add(totals, 1 + i, first, weighted)
+                for j in range(i, count):
+                    _add(totals, line + j - i, first, weighted * narrow(expected, (j, 0)))
+                line += count - i
+
+            for a in range(gap_count):
+                i = conditional.gaps[a]
+                line = 1 + count + i * count - i * (i + 1) // 2  # The product (i, j) is j lines further on.
+                for b in range(a, gap_count):
+                    covariance = narrow(conditional.covariance, (a * count + b, 0))
+                    _add(totals, line + conditional.gaps[b], first, weight * covariance)
 
 
 @step
-def _add(lines: Floats, line: int, first: int, lanes: Any) -> None:
-    store(lines, (line, first), narrow(lines, (line, first)) + lanes)
+def _condition(
+    numbers: Floats, row: int, gaussians: _Gaussians, first: int, conditional: _Conditional
+) -> tuple[int, Any, Any]:
+    """Fill in `conditional` for the row, under the clusters from `first` on.
 
+    Returns the count of its gaps, the squared Mahalanobis distance of its other numbers, and the fourth root of
+    det P[M, M].
+    """
+    deviations, gradients, covariance, gaps = conditional
+    count = numbers.shape[1]
+    zero = filled(narrow(deviations, (0, 0)), 0)
 
-@step
-def _condition(numbers: Floats, place: int, gaussians: _Gaussians, first: int, row: _Row) -> tuple[int, Any, Any]:
-    """Fills in `row`. Returns its gaps, its squared Mahalanobis distance and the 4th root of det precision[M, M]."""
-    count, gaps, (apart, pulls, doubt, missing) = numbers.shape[1], 0, row
-    square = zero = filled(narrow(apart, (0, 0)), 0)
+    gap_count = 0
     for j in range(count):
-        is_gap, missing[gaps] = np.isnan(numbers[place, j]), j
-        store(apart, (j, 0), zero if is_gap else numbers[place, j] - narrow(gaussians.means, (j, first)))
-        gaps += is_gap
+        is_gap = np.isnan(numbers[row, j])
+        store(deviations, (j, 0), zero if is_gap else numbers[row, j] - narrow(gaussians.means, (j, first)))
+        gaps[gap_count] = j  # To spare a branch, every column is written, and only a gap is kept.
+        gap_count += is_gap
+
+    squared_distance = zero
     for i in range(count):
-        pull = zero
+        gradient = zero
         for j in range(count):
-            pull += narrow(gaussians.precisions, (i * count + j, first)) * narrow(apart, (j, 0))
-        square += pull * narrow(apart, (i, 0))
-        store(pulls, (i, 0), pull)
-    for i in range(gaps):
-        for j in range(gaps):
-            store(doubt, (i * count + j, 0), narrow(gaussians.precisions, (missing[i] * count + missing[j], first)))
-    root = _invert(doubt, gaps, count)
-    for i in range(gaps):
+            gradient += narrow(gaussians.precisions, (i * count + j, first)) * narrow(deviations, (j, 0))
+        squared_distance += gradient * narrow(deviations, (i, 0))
+        store(gradients, (i, 0), gradient)
+
+    for i in range(gap_count):
+        for j in range(gap_count):
+            store(covariance, (i * count + j, 0), narrow(gaussians.precisions, (gaps[i] * count + gaps[j], first)))
+    root = _invert(covariance, gap_count, count)
+
+    for i in range(gap_count):
         expected = zero
-        for j in range(gaps):
-            expected -= narrow(doubt, (i * count + j, 0)) * narrow(pulls, (missing[j], 0))
-        store(apart, (missing[i], 0), expected)
-        square += expected * narrow(pulls, (missing[i], 0))
-    return gaps, square, root
+        for j in range(gap_count):
+            expected -= narrow(covariance, (i * count + j, 0)) * narrow(gradients, (gaps[j], 0))
+        store(deviations, (gaps[i], 0), expected)
+        squared_distance += expected * narrow(gradients, (gaps[i], 0))
+    return gap_count, squared_distance, root
 
 
 @step
 def _invert(matrix: Floats, size: int, stride: int) -> Any:
-    """Gauss-Jordan, in place. Returns the determinant's fourth root, which stays in range."""
-    root = one = filled(narrow(matrix, (0, 0)), 1)
+    """Gauss-Jordan, in place. Returns the fourth root of the determinant, which itself could overflow."""
+    one = filled(narrow(matrix, (0, 0)), 1)
+    root = one
     for pivot in range(size):
         leading = narrow(matrix, (pivot * stride + pivot, 0))
-        root, scale = root * sqrt(sqrt(absolute(leading))), one / leading
+        root = root * sqrt(sqrt(absolute(leading)))
+        scale = one / leading
         store(matrix, (pivot * stride + pivot, 0), one)
         for j in range(size):
             store(matrix, (pivot * stride + j, 0), narrow(matrix, (pivot * stride + j, 0)) * scale)
@@ -114,35 +190,6 @@ def _invert(matrix: Floats, size: int, stride: int) -> Any:
     return root
 
 
-@kernel
-def _measure(numbers: Floats, gaussians: _Gaussians, row: _Row, squares: Floats, roots: Floats) -> None:
-    for first in range(0, squares.shape[1], NARROW):
-        for place in range(len(numbers)):
-            _, square, root = _condition(numbers, place, gaussians, first, row)
-            store(squares, (place, first), square)
-            store(roots, (place, first), root)
-
-
-@kernel
-def _gather(numbers: Floats, gaussians: _Gaussians, row: _Row, weights: Floats, totals: Floats) -> None:
-    count = numbers.shape[1]
-    for first in range(0, weights.shape[1], NARROW):
-        for place in range(len(numbers)):
-            weight = narrow(weights, (place, first))
-            if not bits(weight > NEGLIGIBLE):
-                continue
-            gaps, line = _condition(numbers, place, gaussians, first, row)[0], 1 + count
-            _add(totals, 0, first, weight)
-            for i in range(count):
-                _add(row.apart, i, 0, narrow(gaussians.means, (i, first)))
-            for i in range(count):
-                weighted = weight * narrow(row.apart, (i, 0))
-                _add(totals, 1 + i, first, weighted)
-                for j in range(i, count):
-                    _add(totals, line + j - i, first, weighted * narrow(row.apart, (j, 0)))
-                line += count - i
-            for a in range(gaps):
-                i = row.missing[a]
-                line = 1 + count + i * count - i * (i + 1) // 2
-                for b in range(a, gaps):
-                    _add(totals, line + row.missing[b], first, weight * narrow(row.doubt, (a * count + b, 0)))
+@step
+def _add(lines: Floats, line: int, first: int, lanes: Any) -> None:
+    store(lines, (line, first), narrow(lines, (line, first)) + lanes)

@@ -9,26 +9,35 @@ from rowkin.results import Dendrogram
 
 @dataclass(frozen=True, eq=False)
 class Merges:
-    """Each merge joins the clusters that hold two leaves. One list serves every k."""
+    """The merges in the order in which they were made. One list serves every k."""
 
     pairs: Ints
+    """(merges, 2): a leaf from each of the two clusters that were joined."""
     heights: Floats
+    """(merges,)."""
     rows: Ints
-    """A dataset row for each leaf."""
+    """(leaves,): a dataset row for each leaf."""
     sizes: Ints
-    """The rows in each leaf."""
-    height: str
+    """(leaves,): the identical rows that each leaf stands for."""
+    height_measures: str
+    """What the heights are, in words."""
 
     def cut(self, steps: int) -> Ints:
-        """The leaves' labels after that many merges. Heights may tie or fall, so the cut goes by order."""
+        """(leaves,): the labels after that many merges. Heights may tie or fall, so the cut goes by order."""
         return components(len(self.rows), self.pairs[:steps])
 
     def dendrogram(self) -> Dendrogram:
+        """As the API gives it, in which a merge names two nodes, and merge i makes the node `leaves + i`."""
         leaves = len(self.rows)
-        parents, sizes, merges = list(range(leaves + len(self.pairs))), self.sizes.tolist(), []
-        for node, (pair, height) in enumerate(zip(self.pairs.tolist(), self.heights.tolist(), strict=True), leaves):
-            left, right = sorted(find_root.py_func(parents, leaf) for leaf in pair)  # type: ignore[attr-defined]
-            parents[left] = parents[right] = node
+        root_of = find_root.py_func  # type: ignore[attr-defined]  # Uncompiled, since it is given a list.
+        parents = list(range(leaves + len(self.pairs)))
+        sizes = self.sizes.tolist()
+        merges = []
+        for pair, height in zip(self.pairs.tolist(), self.heights.tolist(), strict=True):
+            left, right = sorted(root_of(parents, leaf) for leaf in pair)
+            node = len(sizes)
+            parents[left] = node
+            parents[right] = node
             sizes.append(sizes[left] + sizes[right])
-            merges.append((left, right, height, sizes[-1]))
-        return Dendrogram(rows=self.rows.tolist(), sizes=sizes[:leaves], merges=merges, height=self.height)
+            merges.append((left, right, height, sizes[node]))
+        return Dendrogram(rows=self.rows.tolist(), sizes=sizes[:leaves], merges=merges, height=self.height_measures)

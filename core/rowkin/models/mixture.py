@@ -1,7 +1,8 @@
-"""Gaussian numbers and multinomial categories.
+"""Mixtures of Gaussians for numbers and multinomials for categories, with the formulas of their E and M steps.
 
-A cluster's log density is linear in a row's design (1, what is present, the numbers, their products, the items), and
-the totals of that design are all that EM needs to re-estimate the cluster.
+A row's design is 1, what it has present, its numbers, their products and its items. A cluster's log density is linear
+in that design, and the design's totals, weighted by membership, are the sufficient statistics from which the M step
+estimates the cluster. Runs are stacked, with `bounds`, as `rowkin.models.em` describes.
 """
 
 from dataclasses import dataclass
@@ -13,184 +14,263 @@ from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
 from rowkin.kernels.arrays import LABEL, Floats, Ints
 from rowkin.kernels.caches import cached_function, cached_property
-from rowkin.models import marginal, soft
+from rowkin.models import marginal
 from rowkin.models.base import Model, Placement
 from rowkin.models.marginal import LOG_2PI
+from rowkin.models.memberships import linear_scores, one_run, softmax
+from rowkin.models.mixture_scales import mixture_scales
 
 PSEUDO_COUNT = 0.5
-LEAST_VARIANCE = 1e-3
+"""For a whole column, spread evenly over its levels."""
+BASKET_PSEUDO_COUNT = 0.05
+"""For each item of a basket."""
 
 
-class Clusters(NamedTuple):
-    coefficients: Floats
-    """(clusters, design columns)."""
+class TotalBlocks(NamedTuple):
+    """The totals, split by the blocks of the design."""
+
+    sizes: Floats
+    """(clusters, 1)."""
+    present: Floats
+    """The weight of the rows that have each number, (clusters, numbers); if correlated, all numbers, (clusters, 1)."""
+    sums: Floats
+    """(clusters, numbers)."""
+    products: Floats
+    """(clusters, pairs): the squares or, for correlated numbers, the upper triangle of all products."""
+    item_counts: Floats
+    """(clusters, items)."""
+
+
+class CorrelatedGaussians(NamedTuple):
     means: Floats
+    """(clusters, numbers)."""
     precisions: Floats
-    constants: Floats
-    """With correlated numbers, the log density at the mean."""
+    """(clusters, numbers, numbers): the inverse covariances."""
+    log_peaks: Floats
+    """(clusters,): the log density at the mean."""
 
 
-class _Design(NamedTuple):
-    matrix: Any
-    gappy: Ints
-    """With correlated numbers, the rows that lack one. Their numbers stay out of the matrix."""
-    gappy_numbers: Floats
+class MixtureParameters(NamedTuple):
+    """What the M step gives, in the form that the E step reads."""
+
+    coefficients: Floats
+    """(clusters, design columns): a row's log of prior times density is its design times these."""
+    correlated: CorrelatedGaussians | None
+    """For rows with gaps in correlated numbers, whose density is not linear in the design. None if diagonal."""
 
 
 @dataclass(frozen=True, eq=False)
 class MixtureFamily:
-    """Numbers are read in units of their spread about their median, so that products lose no digits."""
+    """The mixtures of one kind of covariance over one table's features, for any k.
+
+    A scaled number x is read as (x − median) / unit, so that products lose no digits.
+    """
 
     encoder: Encoder
     covariance: str
+    """`diagonal`, `shared_diagonal`, `shared` or `full`. Under the last two, the numbers are correlated."""
     medians: Floats
+    """(numbers,)."""
     units: Floats
-    floors: Floats
+    """(numbers,)."""
+    least_variances: Floats
+    """(numbers,), in those units."""
 
     @classmethod
     def of(cls, features: Features, covariance: str) -> "MixtureFamily":
+        """With the scales of these rows. A table with no numbers is always `diagonal`."""
         encoder = features.encoder
-        return cls(encoder, covariance if encoder.numbers else "diagonal", *_scales(features))
+        scales = mixture_scales(features)
+        kind = covariance if encoder.numbers else "diagonal"
+        return cls(encoder, kind, scales.medians, scales.units, scales.least_variances)
 
     @property
     def is_diagonal(self) -> bool:
         return self.covariance.endswith("diagonal")
 
-    @cached_property
-    def _products(self) -> tuple[Ints, Ints]:
-        count = len(self.units)
-        return (np.arange(count), np.arange(count)) if self.is_diagonal else np.triu_indices(count)
-
-    @cached_property
-    def blocks(self) -> list[slice]:
-        count = len(self.units)
-        widths = [0, 1, count if self.is_diagonal else 1, count, len(self._products[0]), self.encoder.item_count]
-        return [slice(*ends) for ends in zip(np.cumsum(widths), np.cumsum(widths)[1:], strict=False)]
+    @property
+    def is_shared(self) -> bool:
+        """All clusters have the same covariance."""
+        return self.covariance.startswith("shared")
 
     @staticmethod
     def view(features: Features) -> Features:
+        """The table's rows under the family's encoder."""
         return features
 
-    def log_densities(self, features: Features, clusters: Clusters) -> Floats:
+    def parameter_count(self, k: int) -> int:
+        """The free parameters of a mixture of k clusters."""
+        priors = k - 1
+        means = k * len(self.units)
+        shares = k * (self.encoder.item_count - len(self.encoder.categories))
+        covariances = self._pair_count if self.is_shared else k * self._pair_count
+        return priors + means + shares + covariances
+
+    def log_densities(self, features: Features, parameters: MixtureParameters) -> Floats:
+        """(clusters, rows): the log of prior times density, with gaps marginalised. Its softmax is the E step."""
         design = _design(features, self)
-        scores = soft.product(clusters.coefficients, design.matrix)
-        if len(design.gappy):
-            rescaling = ~np.isnan(design.gappy_numbers) @ np.log(self.units)
-            scores[:, design.gappy] += marginal.log_densities(design.gappy_numbers, *clusters[1:]) - rescaling
+        scores = linear_scores(parameters.coefficients, design.matrix)
+        if parameters.correlated and len(design.incomplete_rows):
+            means, precisions, log_peaks = parameters.correlated
+            log_units = ~np.isnan(design.incomplete_numbers) @ np.log(self.units)
+            of_numbers = marginal.log_densities(design.incomplete_numbers, means, precisions, log_peaks)
+            scores[:, design.incomplete_rows] += of_numbers - log_units
         return scores
 
-    def totals(self, features: Features, memberships: Floats, clusters: Clusters | None) -> Floats:
-        """The weighted memberships times the design; given clusters, gaps in numbers count at their expectation."""
+    def totals(self, features: Features, memberships: Floats, parameters: MixtureParameters | None) -> Floats:
+        """(clusters, design columns): the sufficient statistics, from (clusters, rows) weighted memberships.
+
+        Gaps in correlated numbers count at their expectation under `parameters`. Before there are any parameters, the
+        numbers of a row with such a gap are left out.
+        """
         design = _design(features, self)
         totals = np.ascontiguousarray(memberships @ design.matrix)
-        if len(design.gappy) and clusters:
-            own = memberships[:, design.gappy]
-            expected = marginal.expected_totals(design.gappy_numbers, clusters.means, clusters.precisions, own)
-            totals[:, 1 : 1 + expected.shape[1]] += expected
+        if parameters and parameters.correlated and len(design.incomplete_rows):
+            means, precisions, _ = parameters.correlated
+            own = memberships[:, design.incomplete_rows]
+            expected = marginal.expected_totals(design.incomplete_numbers, means, precisions, own)
+            totals[:, 1 : 1 + expected.shape[1]] += expected  # The blocks `present`, `sums` and `products`.
         return totals
 
-    def clusters(self, totals: Floats, bounds: Ints) -> Clusters:
-        """The M step. Each covariance borrows one row's worth from its run's pooled covariance."""
-        sizes, present, sums, products, counts = (totals[:, block] for block in self.blocks)
+    def blocks(self, totals: Floats) -> TotalBlocks:
+        """Views of the (clusters, design columns) totals."""
+        return TotalBlocks(*(totals[:, columns] for columns in self._block_columns))
 
-        def pooled(values: Floats) -> Floats:
-            return np.repeat(np.add.reduceat(values, bounds[:-1]), np.diff(bounds), axis=0)
+    def m_step(self, totals: Floats, bounds: Ints) -> MixtureParameters:
+        """The parameters that the (clusters, design columns) totals of the stacked runs give.
 
-        left, right = self._products
-        means = sums / np.maximum(present, 1e-12)
-        scatter = products - sums[:, left] * means[:, right]
-        common = pooled(scatter) / np.maximum(pooled(present), 1e-12)
-        variances = common if self.covariance.startswith("shared") else (scatter + common) / (present + 1)
-        gaussian = self._independent(means, variances) if self.is_diagonal else self._correlated(means, variances)
+        A covariance that is not shared borrows one row's worth from the pooled covariance of its run.
+        """
+        blocks = self.blocks(totals)
+        left, right = self._pairs
+        means = blocks.sums / np.maximum(blocks.present, 1e-12)
+        scatter = blocks.products - blocks.sums[:, left] * means[:, right]
+        pooled = _run_sums(scatter, bounds) / np.maximum(_run_sums(blocks.present, bounds), 1e-12)
+        covariances = pooled if self.is_shared else (scatter + pooled) / (blocks.present + 1)
+        if self.is_diagonal:
+            correlated = None
+            of_numbers = self._diagonal_coefficients(means, covariances)
+        else:
+            correlated = self._correlated_gaussians(means, covariances)
+            of_numbers = self._correlated_coefficients(correlated)
+        log_priors = np.log(np.maximum(blocks.sizes / _run_sums(blocks.sizes, bounds), 1e-300))
+        log_shares = np.log(self.shares(blocks.item_counts)) * self.encoder.item_weights
+        return MixtureParameters(np.hstack([log_priors, of_numbers, log_shares]), correlated)
 
-        log_shares = np.log(self.shares(counts)) * self.encoder.item_weights
-        log_priors = np.log(np.maximum(sizes / pooled(sizes), 1e-300))
-        return gaussian._replace(coefficients=np.hstack([log_priors, gaussian.coefficients, log_shares]))
-
-    def shares(self, counts: Floats) -> Floats:
-        """(clusters, items). A column's pseudo-count is spread over its levels; a basket is a bag of items."""
+    def shares(self, item_counts: Floats) -> Floats:
+        """(clusters, items): the smoothed multinomial probabilities. A basket is read as repeated draws of items."""
         encoder = self.encoder
         levels = np.diff(encoder.first_items)[encoder.item_columns]
-        counts = counts + np.where(encoder.in_basket, 0.05, PSEUDO_COUNT / levels)
-        return counts / encoder.by_column(counts)[:, encoder.item_columns]
+        smoothed = item_counts + np.where(encoder.in_basket, BASKET_PSEUDO_COUNT, PSEUDO_COUNT / levels)
+        return smoothed / encoder.by_column(smoothed)[:, encoder.item_columns]
 
-    def _independent(self, means: Floats, variances: Floats) -> Clusters:
-        variances, weights = np.maximum(variances, self.floors), self.encoder.number_weights
-        constants = -(LOG_2PI + np.log(variances * self.units**2 / weights) + means**2 / variances) / 2
-        terms = np.hstack([constants, means / variances, -0.5 / variances]) * np.tile(weights, 3)
-        return Clusters(terms, means, 1 / variances, constants)
+    def _diagonal_coefficients(self, means: Floats, estimated_variances: Floats) -> Floats:
+        """Of each number's presence, value and square. A number's weight multiplies its log density."""
+        variances = np.maximum(estimated_variances, self.least_variances)
+        weights = self.encoder.number_weights
+        at_origin = -(LOG_2PI + np.log(variances * self.units**2 / weights) + means**2 / variances) / 2
+        return np.hstack([at_origin, means / variances, -0.5 / variances]) * np.tile(weights, 3)
 
-    def _correlated(self, means: Floats, upper: Floats) -> Clusters:
-        (left, right), count = self._products, len(self.units)
-        covariances = np.empty((len(means), count, count))
-        covariances[:, left, right] = covariances[:, right, left] = upper
+    def _correlated_gaussians(self, means: Floats, upper_triangles: Floats) -> CorrelatedGaussians:
+        k, count = means.shape
+        left, right = self._pairs
+        covariances = np.empty((k, count, count))
+        covariances[:, left, right] = upper_triangles
+        covariances[:, right, left] = upper_triangles
+        # Raising the diagonal keeps the matrix positive definite, in spite of collinear numbers and of rounding.
         diagonal = np.arange(count)
-        covariances[:, diagonal, diagonal] = np.abs(covariances[:, diagonal, diagonal]) * (1 + 1e-9) + self.floors
+        variances = np.abs(covariances[:, diagonal, diagonal])
+        covariances[:, diagonal, diagonal] = variances * (1 + 1e-9) + self.least_variances
         precisions = np.linalg.inv(covariances)
-        constants = -(count * LOG_2PI + np.linalg.slogdet(covariances)[1]) / 2
-        linear = np.einsum("cij,cj->ci", precisions, means)
-        at_origin = constants - np.einsum("ci,ci->c", linear, means) / 2 - np.log(self.units).sum()
-        quadratic = precisions[:, left, right] * np.where(left == right, -0.5, -1)
-        return Clusters(np.column_stack([at_origin, linear, quadratic]), means, precisions, constants)
+        log_peaks = -(count * LOG_2PI + np.linalg.slogdet(covariances).logabsdet) / 2
+        return CorrelatedGaussians(means, precisions, log_peaks)
 
-    def parameter_count(self, k: int) -> int:
-        spreads = len(self._products[0]) * (1 if self.covariance.startswith("shared") else k)
-        return k - 1 + k * (len(self.units) + self.encoder.item_count - len(self.encoder.categories)) + spreads
+    def _correlated_coefficients(self, gaussians: CorrelatedGaussians) -> Floats:
+        """Of the presence of all numbers, their values, and their products."""
+        means, precisions, log_peaks = gaussians
+        left, right = self._pairs
+        linear = np.einsum("cij,cj->ci", precisions, means)
+        at_origin = log_peaks - np.einsum("ci,ci->c", linear, means) / 2 - np.log(self.units).sum()
+        # A product off the diagonal stands for both of its entries in the matrix.
+        quadratic = precisions[:, left, right] * np.where(left == right, -0.5, -1)
+        return np.column_stack([at_origin, linear, quadratic])
+
+    @cached_property
+    def _pairs(self) -> tuple[Ints, Ints]:
+        """The two numbers in each of the design's products."""
+        count = len(self.units)
+        if self.is_diagonal:
+            return np.arange(count), np.arange(count)
+        return np.triu_indices(count)
+
+    @property
+    def _pair_count(self) -> int:
+        left, _ = self._pairs
+        return len(left)
+
+    @cached_property
+    def _block_columns(self) -> list[slice]:
+        numbers = len(self.units)
+        present = numbers if self.is_diagonal else 1
+        widths = [1, present, numbers, self._pair_count, self.encoder.item_count]
+        return [slice(stop - width, stop) for width, stop in zip(widths, np.cumsum(widths), strict=True)]
 
 
 @dataclass(frozen=True, eq=False)
 class MixtureModel(Model):
+    """One fitted mixture. A row goes to the cluster with the highest posterior."""
+
     family: MixtureFamily
     totals: Floats
+    """(clusters, design columns)."""
 
     @cached_property
-    def clusters(self) -> Clusters:
-        return self.family.clusters(self.totals, np.array([0, len(self.totals)]))
+    def parameters(self) -> MixtureParameters:
+        return self.family.m_step(self.totals, one_run(len(self.totals)))
 
     @property
     def parameter_count(self) -> float:
         return self.family.parameter_count(len(self.totals))
 
     def place(self, features: Features) -> Placement:
-        scores = self.family.log_densities(features, self.clusters)
-        log_likelihoods = soft.softmax(scores, np.array([0, len(scores)]))[0][0]
-        return Placement(scores.argmax(axis=0).astype(LABEL), memberships=scores, log_likelihoods=log_likelihoods)
+        posteriors = self.family.log_densities(features, self.parameters)
+        log_likelihoods, _ = softmax(posteriors, one_run(len(posteriors)))
+        labels = posteriors.argmax(axis=0).astype(LABEL)
+        return Placement(labels, memberships=posteriors, log_likelihoods=log_likelihoods[0])
 
 
-def _floor(values: Floats, weights: Floats) -> float:
-    """The least variance. Without one, rounded values and a spike at zero would each become a cluster."""
-    distinct, places = np.unique(values, return_inverse=True)
-    if len(distinct) < 2:
-        return 1 / 3
-    spike = np.bincount(places, weights).max() / max(weights.sum(), 1e-300) if len(values) >= 30 else 0
-    rounding = np.median(np.diff(distinct)) ** 2 / (2 * np.pi)  # Any less gives one value a probability above 1.
-    return float(np.clip(max(rounding, spike**2 / 2), LEAST_VARIANCE, 1 / 3))
+def _run_sums(values: Floats, bounds: Ints) -> Floats:
+    """For each cluster, the sum of the (clusters, …) values over all the clusters of its run."""
+    return np.repeat(np.add.reduceat(values, bounds[:-1]), np.diff(bounds), axis=0)
+
+
+class _Design(NamedTuple):
+    matrix: Any
+    """(rows, design columns), dense or sparse."""
+    incomplete_rows: Ints
+    """(incomplete,): the rows with a gap in correlated numbers. All their numbers are 0 in `matrix`."""
+    incomplete_numbers: Floats
+    """(incomplete, numbers), with NaN for the gaps."""
 
 
 @cached_function
-def _design(rows: Features, family: MixtureFamily) -> _Design:
-    features, count = family.view(rows), len(family.units)
-    present: Any = ~np.isnan(features.values)
+def _design(table_rows: Features, family: MixtureFamily) -> _Design:
+    """Kept with the rows, for every round of EM and every model of the family."""
+    features = family.view(table_rows)
     numbers = (features.scaled - family.medians) / family.units
-    gappy = np.flatnonzero(~present.all(axis=1) & (not family.is_diagonal))
-    gappy_numbers = np.where(present[gappy], numbers[gappy], np.nan)
-    present = present if family.is_diagonal else present.all(axis=1, keepdims=True)
+    has_number = ~np.isnan(features.values)
+    present: Any
+    if family.is_diagonal:
+        present = has_number
+        incomplete_rows = np.empty(0, np.int64)
+    else:
+        present = has_number.all(axis=1, keepdims=True)
+        incomplete_rows = np.flatnonzero(~present)
+    incomplete_numbers = np.where(has_number[incomplete_rows], numbers[incomplete_rows], np.nan)
     numbers *= present
-    products = [numbers**2] if family.is_diagonal else [numbers[:, [i]] * numbers[:, i:] for i in range(count)]
+    if family.is_diagonal:
+        products = [numbers**2]
+    else:
+        products = [numbers[:, [i]] * numbers[:, i:] for i in range(numbers.shape[1])]
     matrix = features.design([np.ones((len(features), 1)), present, numbers, *products])
-    return _Design(matrix, gappy, gappy_numbers)
-
-
-class _Scales(NamedTuple):
-    medians: Floats
-    units: Floats
-    floors: Floats
-
-
-@cached_function
-def _scales(features: Features) -> _Scales:
-    encoder = features.encoder
-    units = encoder.of_numbers("spread") / encoder.of_numbers("scale") * np.sqrt(encoder.number_weights)
-    columns = zip(features.scaled.T / units[:, None], features.gaps.T, strict=False)
-    floors = np.array([_floor(column, features.weights * ~gaps) for column, gaps in columns], float)
-    return _Scales(np.median(features.scaled, axis=0), units, floors)
+    return _Design(matrix, incomplete_rows, incomplete_numbers)

@@ -1,6 +1,7 @@
-"""ROCK's labelling rule: a row joins the cluster with the most neighbours / (size + 1)^f."""
+"""ROCK's labelling rule (Guha et al.): a row joins the cluster with the most neighbours / (size + 1)^f."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,71 +13,103 @@ from rowkin.kernels.arrays import LABEL, Floats, Ints
 from rowkin.kernels.caches import cached_function, cached_property
 from rowkin.kernels.compilation import kernel
 from rowkin.models.base import Model, Placement
-from rowkin.models.exemplars import Exemplars
+from rowkin.models.exemplars import NO_MATCH, Exemplars
 from rowkin.results import OUTLIER
 from rowkin.statistics.tallies import Centroids
 
-
-def neighbours(targets: Space, sources: Space, theta: float) -> Ints:
-    """Rows of bits for Jaccard similarity ≥ θ. Counts of items are exact in float32, and their ratio nearly so."""
-    if (sources.item_weights % 0.25).any():
-        return within(targets, sources, 1 - theta + 1e-12)
-    single = sources.single()
-    return within(single if targets is sources else targets.single(), single, 1 - theta + 2e-7)
-
-
-def similarities(shared: Floats, left: Floats, right: Floats) -> Floats:
-    """Jaccard similarity from mean counts: the items shared, and those held on each side."""
-    return shared / np.maximum(left[:, None] + right - shared, 1e-300)
-
-
-def likeness(features: Features, centroids: Centroids) -> tuple[Floats, Floats, Floats]:
-    """The arguments of `similarities` for rows against clusters. It needs no pairs."""
-    weights = features.encoder.item_weights
-    items = _item_matrix(features)
-    return items @ (centroids.supports * weights).T, items @ weights, centroids.supports @ weights
+# Added to the radius, so that rounding does not part two rows whose similarity is exactly θ.
+DOUBLE_PRECISION_SLACK = 1e-12
+SINGLE_PRECISION_SLACK = 2e-7
 
 
 @dataclass(frozen=True, eq=False)
 class Neighbourhood(Model):
+    """A row that is identical to a fitted one takes its label, whatever the rule would say."""
+
     exemplars: Exemplars
-    """Binned, with duplicates repeated."""
+    """Binned, with duplicates repeated, under the Jaccard distance."""
     labels: Ints
+    """(exemplars,)."""
     theta: float
+    """Rows are neighbours at this similarity and above."""
     f: float
-    places_strangers: bool
-    """A row with no neighbour goes to the most similar cluster, and is otherwise an outlier."""
+    """ROCK's f(θ): a member of a cluster of n rows is expected to have n^f neighbours in it."""
+    places_isolated_rows: bool
+    """A row with no neighbour in any cluster goes to the most similar one. If not set, it is an outlier."""
+
+    def place(self, features: Features) -> Placement:
+        """There are distances only if isolated rows are placed. They are 1 − the similarity to the cluster."""
+        labels = self._by_neighbours(features)
+        if not self.places_isolated_rows:
+            return Placement(self._with_matches(features, labels))
+        view = self.exemplars.metric.view(features)
+        to_clusters = similarities(*item_overlaps(view, self._centroids))
+        labels = np.where(labels == OUTLIER, to_clusters.argmax(axis=1), labels)
+        labels = self._with_matches(features, labels)
+        return Placement(labels, distances=1 - to_clusters[np.arange(len(labels)), labels])
+
+    def _by_neighbours(self, features: Features) -> Ints:
+        graph = _cached_neighbours(features, self.exemplars, self.theta)
+        sizes = self._centroids.sizes
+        members = as_bits(self.labels, len(sizes), graph.shape[1])
+        return _most_neighbours(graph, members, (sizes + 1) ** -self.f)
+
+    def _with_matches(self, features: Features, labels: Ints) -> Ints:
+        matches = _cached_matches(features, self.exemplars)
+        return np.where(matches == NO_MATCH, labels, self.labels[matches]).astype(LABEL)
 
     @cached_property
     def _centroids(self) -> Centroids:
         view = self.exemplars.metric.view(self.exemplars.features)
         return Centroids.of(view, self.labels, int(self.labels.max()) + 1)
 
-    def place(self, features: Features) -> Placement:
-        exemplars, view = self.exemplars, self.exemplars.metric.view(features)
-        graph = _neighbours_among(features, exemplars, self.theta)
-        sizes = self._centroids.sizes
-        labels = _most_neighbours(graph, as_bits(self.labels, len(sizes), graph.shape[1]), (sizes + 1) ** -self.f)
-        alike = similarities(*likeness(view, self._centroids)) if self.places_strangers else None
-        if alike is not None:
-            labels = np.where(labels == OUTLIER, alike.argmax(axis=1), labels)
-        matches = _matches(features, exemplars)
-        labels = np.where(matches < 0, labels, self.labels[matches]).astype(LABEL)
-        return Placement(labels, None if alike is None else 1 - alike[np.arange(len(labels)), labels])
+
+def neighbours(targets: Space, sources: Space, theta: float) -> Ints:
+    """(targets, words): bit j of row i says that target i and source j have a Jaccard similarity of at least θ."""
+    if (sources.item_weights % 0.25).any():
+        return within(targets, sources, 1 - theta + DOUBLE_PRECISION_SLACK)
+    # Sums of quarters are exact in the faster float32, and their ratio is nearly so.
+    single_sources = sources.single()
+    single_targets = single_sources if targets is sources else targets.single()
+    return within(single_targets, single_sources, 1 - theta + SINGLE_PRECISION_SLACK)
 
 
+class ItemOverlaps(NamedTuple):
+    """Weighted counts of items, for rows against clusters."""
+
+    shared: Floats
+    """(rows, clusters): the items that the row shares with a member, on average."""
+    of_rows: Floats
+    """(rows,): the items that the row has."""
+    of_clusters: Floats
+    """(clusters,): the items that a member has, on average."""
+
+
+def item_overlaps(features: Features, centroids: Centroids) -> ItemOverlaps:
+    """The arguments of `similarities`. They follow from the clusters' supports, with no comparison of pairs."""
+    weights = features.encoder.item_weights
+    items = _item_matrix(features)
+    return ItemOverlaps(items @ (centroids.supports * weights).T, items @ weights, centroids.supports @ weights)
+
+
+def similarities(shared: Floats, left: Floats, right: Floats) -> Floats:
+    """(m, n) Jaccard similarities, from (m, n) counts of shared items, and the (m,) and (n,) counts of each side."""
+    return shared / np.maximum(left[:, None] + right - shared, 1e-300)
+
+
+# These three are kept with a batch, so that the models of every k share them.
 @cached_function
 def _item_matrix(features: Features) -> sparse.csr_array:
     return features.items.matrix(features.encoder.item_count)
 
 
 @cached_function
-def _neighbours_among(features: Features, exemplars: Exemplars, theta: float) -> Ints:
+def _cached_neighbours(features: Features, exemplars: Exemplars, theta: float) -> Ints:
     return neighbours(exemplars.metric.space(features), exemplars.space, theta)
 
 
 @cached_function
-def _matches(features: Features, exemplars: Exemplars) -> Ints:
+def _cached_matches(features: Features, exemplars: Exemplars) -> Ints:
     return exemplars.matches(features.binned)
 
 
@@ -84,9 +117,10 @@ def _matches(features: Features, exemplars: Exemplars) -> Ints:
 def _most_neighbours(graph: Ints, members: Ints, factors: Floats) -> Ints:
     labels = np.full(len(graph), OUTLIER)
     for row in range(len(graph)):
-        best = 0.0
+        most = 0.0
         for cluster in range(len(members)):
-            pull = shared_bits(graph, row, members, cluster) * factors[cluster]
-            if pull > best:
-                best, labels[row] = pull, cluster
+            scaled_count = shared_bits(graph, row, members, cluster) * factors[cluster]
+            if scaled_count > most:
+                most = scaled_count
+                labels[row] = cluster
     return labels

@@ -9,7 +9,7 @@ import numpy as np
 
 from rowkin.algorithms.base import Context, Fit
 from rowkin.kernels.arrays import Floats, Ints
-from rowkin.models import soft
+from rowkin.models.memberships import one_hot
 from rowkin.partitions.fitting import feasible_ks, fit_algorithm
 from rowkin.partitions.partition import Partition
 from rowkin.results import Skipped
@@ -67,7 +67,7 @@ def structure_for(context: Context, partition: Partition) -> tuple[str, str]:
     test = compare_with_null(sample, partition.k, context.random(), tables=1)
     labels = partition.labels[sample.first_rows]
     inside = np.flatnonzero(labels >= 0)
-    members = soft.one_hot(labels[inside], np.ones(len(inside)), partition.k)
+    members = one_hot(labels[inside], np.ones(len(inside)), partition.k)
     apart = separations(sample.features.take(inside), members).overall
     is_strong = test.found and np.nan_to_num(np.where(apart == 0, np.inf, apart).min(), posinf=0) >= STRONG
     return "strong" if is_strong else "weak", test.finding

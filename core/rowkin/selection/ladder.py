@@ -134,7 +134,7 @@ def climb(features: Features, covariance: str, ks: list[int], starts: list[list[
     """One rung for each k. `rows` is the number of rows that the features' weights are worth as evidence."""
     family, scale = MixtureFamily.of(features, covariance), rows / features.weights.sum()
     states = mixture.estimate(family, features, ks, starts, TOLERANCE, ROUNDS)
-    return [Rung(features, MixtureModel(family, state.totals), state.gain * scale, rows) for state in states]
+    return [Rung(features, MixtureModel(family, state.totals), state.objective * scale, rows) for state in states]
 
 
 def _repaired(ladder: list[Rung], others: list[list[Rung]]) -> list[Rung]:

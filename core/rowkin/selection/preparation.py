@@ -14,7 +14,7 @@ from rowkin.kernels.arrays import LABEL, Floats, Ints
 from rowkin.kernels.lanes import NARROW
 from rowkin.models.centres import Centres
 from rowkin.models.costs import CentreRule, costs_of
-from rowkin.models.preparation import Preparation, warped_values
+from rowkin.models.preparation import Preparation, asinh_transformed
 from rowkin.selection.marginals import warp
 from rowkin.selection.screening import MANY_LEVELS, screen
 from rowkin.statistics.tallies import tally_rows
@@ -50,7 +50,7 @@ def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Prepara
     warps = [warp(column, tail) if rescale else None for column in rows.values.T]
     origins, units = np.array([one or (0, np.nan) for one in warps], float).reshape(-1, 2).T
     if rescale:
-        warped = warped_values(rows.values, origins, units)
+        warped = asinh_transformed(rows.values, origins, units)
         numbers = [_rescaled(number, column, tail) for number, column in zip(numbers, warped.T, strict=True)]
     categories, merged = _rare_levels_merged(rows)
     view = Preparation(Encoder(numbers=numbers, categories=categories), binary, origins, units, merged)
@@ -111,7 +111,9 @@ def _guarded(view: Preparation, context: Context, least_size: float) -> Preparat
     rough = Centres(*costs_of(tally, pool.encoder, rule))
     usual = np.quantile(rough.cheapest(features)[1], 0.95, weights=features.weights, method="inverted_cdf")
     deviation = float(pool.encoder.scaled_deviations.max())
-    return replace(view, rough=rough, outlier_distance=max(OUTLYING * float(np.sqrt(usual)), LEAST_REACH * deviation))
+    return replace(
+        view, outlier_centres=rough, outlier_distance=max(OUTLYING * float(np.sqrt(usual)), LEAST_REACH * deviation)
+    )
 
 
 def _listed(names: list[str]) -> str:

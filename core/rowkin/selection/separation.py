@@ -59,7 +59,7 @@ def separations(features: Features, memberships: Floats) -> Separations:
     labels, k = memberships.argmax(axis=0), len(memberships)
     features = _filled(features, labels, k)
     totals = family.totals(features, memberships * features.weights, None)
-    clusters = family.clusters(totals, np.array([0, k]))
+    clusters = family.m_step(totals, np.array([0, k]))
     scores = family.log_densities(features, clusters)
     log_shares = clusters.coefficients[:, totals.shape[1] - features.encoder.item_count :]
     means, variances = np.zeros((3, k, k)), np.ones((3, k, k))

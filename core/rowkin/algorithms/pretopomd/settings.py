@@ -1,10 +1,8 @@
-"""The settings of the engine that are worth trying for a spec: radii or neighbours, thresholds and seed sizes."""
+"""The settings that are worth trying for a spec: radii or neighbours, thresholds and seed sizes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
-from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,122 +12,215 @@ from rowkin.errors import TooLarge
 from rowkin.features.batch import Features
 from rowkin.kernels.arrays import Floats
 from rowkin.kernels.caches import cached_property
-from rowkin.models.pretopology.networks import Lens, Prenetwork, nearest_others, papers_radius_and_threshold
+from rowkin.models.pretopology.networks import Comparison, Prenetwork, papers_radius_and_threshold
 from rowkin.models.pretopology.space import Pretopology
 from rowkin.specs.pretopomd import Network, PretopoMD
 
 MISMATCH = 0.5
-SHARES = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7)
-"""Of its neighbours, that a row needs in a set to join it."""
+"""What a mismatched category adds to the squared distance, in a network that names no metric."""
+MEASURED_ROWS = 700
+"""Radii and silhouettes are estimated from all the distances among this many rows."""
+BYTES_PER_EDGE = 40
+"""About what an edge takes, over all the forms in which it is held."""
+
+NEIGHBOUR_SHARES = (0.1, 0.15, 0.2, 0.25, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.65, 0.7)
+"""Thresholds for a network of nearest neighbours, as the share of a row's neighbours that must be in the set."""
+LEAST_ROWS_PER_NEIGHBOUR = 2.5
+"""Limits the neighbours in a small table, so that a row's can still lie within its own group."""
+SMALL_TABLE_ROWS = 300
+SMALL_TABLE_NEIGHBOUR_COUNTS = (2, 3)
+MANY_COPIES = 1.2
+"""The mean copies of a row, past which larger seeds are tried as well."""
+
 DENSITIES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.3)
+"""Radii, as the share of all pairs of rows that lie within them."""
 RADIUS_SHARES = (0.01, 0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3)
-LOW_THRESHOLDS = (0.05, 0.2, 0.4, 0.6)
-JUDGED_ROWS = 700
+"""Thresholds for a radius network, as shares of a typical row's total weight."""
+RADIUS_SEED_SIZE = 4
+ONE_ROW_THRESHOLDS = (0.05, 0.2, 0.4, 0.6)
+"""Thresholds for a radius network that a seed of one row can meet."""
+
+_OPEN = 0
+"""Stands for a threshold that is still to be tuned."""
 
 Series = list[Pretopology]
-"""Settings that share their networks' weights, with rising thresholds."""
+"""Settings that differ only in their thresholds, which rise."""
 
 
-class _Shape(NamedTuple):
+@dataclass(frozen=True)
+class _TunableNetwork:
+    """A network whose edges are settled, and whose threshold may be `_OPEN`."""
+
     network: Prenetwork
-    """With a threshold of 0 where that is to be tuned."""
-    typical: float
-    """A typical row's total weight."""
+    typical_weight: float
+    """The summed weight of a typical row's edges."""
 
-    def at(self, threshold: float) -> Prenetwork:
-        return replace(self.network, threshold=self.network.threshold or threshold)
+    @property
+    def is_open(self) -> bool:
+        return self.network.threshold == _OPEN
+
+    def at_threshold(self, threshold: float) -> Prenetwork:
+        """A threshold that is not open stays as it is."""
+        return replace(self.network, threshold=threshold) if self.is_open else self.network
+
+    def at_share(self, radius_share: float, neighbour_share: float) -> Prenetwork:
+        share = neighbour_share if self.network.neighbours else radius_share
+        return self.at_threshold(self.typical_weight * share)
 
 
 @dataclass(frozen=True, eq=False)
 class Settings:
+    """Lists the settings for one spec and one set of rows, and holds what their trials have in common."""
+
     spec: PretopoMD
     features: Features
-    seed: int
+    random_seed: int
     memory: int
+    """Bytes that the networks may use."""
 
     @cached_property
     def metric(self) -> Metric:
+        """Of a network that names none, and of the distance between whole rows."""
         return Metric.plain(self.features.encoder, MISMATCH)
 
     @cached_property
     def rule_distances(self) -> Floats:
-        """The rule as a distance among the first rows: AND takes the larger of its networks', and OR the smaller."""
-        scaled = {name: matrix / (matrix.mean() or 1) for name, matrix in self._judged.items()}
-        return reduce(
-            np.minimum, (reduce(np.maximum, [scaled[name] for name in clause]) for clause in self.spec.clauses)
-        )
+        """(measured rows, measured rows): the rule as a distance.
+
+        Each network's distances are scaled to a mean of 1. AND then takes the larger of two, and OR the smaller.
+        """
+        scaled = {}
+        for name, distances in self._measured_distances.items():
+            mean = distances.mean()
+            scaled[name] = distances / mean if mean else distances
+        by_clause = (reduce(np.maximum, [scaled[name] for name in clause]) for clause in self.spec.clauses)
+        return reduce(np.minimum, by_clause)
 
     def by_neighbours(self, counts: tuple[int, ...]) -> Iterator[Series]:
-        """For a spec that leaves everything open: one network of nearest neighbours."""
-        lens, rows, weights = self._lenses["all"], len(self.features), self.features.weights
-        most = max(1, min(rows - 1, int(weights.sum() / 2.5)))
-        possible = sorted({min(m, most) for m in (*counts, *([2, 3] if rows < 300 else []))}, reverse=True)
-        nearest_others(lens, self.features, possible[0])
-        # Among duplicates, a seed of m rows may be a single point; one of m distinct rows is tried as well.
-        repeats = float(weights.mean())
-        for m, copies in product(possible, (1, repeats, 3 * repeats) if repeats > 1.2 else (1,)):
-            yield [self._space([Prenetwork(lens, share * m, neighbours=m)], round(m * copies)) for share in SHARES]
+        """For a spec that leaves everything open: one network of each row's m nearest, for each m in `counts`."""
+        comparison = self._comparisons["all"]
+        possible = self._possible_neighbour_counts(counts)
+        comparison.nearest_others(self.features, possible[0])  # This one search serves all the series.
+        for m in possible:
+            networks = [Prenetwork(comparison, share * m, neighbours=m) for share in NEIGHBOUR_SHARES]
+            for seed_size in self._seed_sizes(m):
+                yield [self._space([network], seed_size) for network in networks]
 
     def by_networks(self) -> Iterator[Series]:
-        """For the spec's own networks, or the paper's formulas."""
-        for density in DENSITIES if self.spec.tunes_radii else DENSITIES[:1]:
-            shapes = [self._shape(name, density) for name in self._networks]
-            neighbours = max(shape.network.neighbours or 0 for shape in shapes)
-            seed_size = neighbours or (1 if self.spec.follows_the_paper else 4)
-            if all(shape.network.threshold for shape in shapes):
-                yield [self._space([shape.network for shape in shapes], seed_size)]
-                continue
-            if not neighbours:  # Only small seeds are sure not to straddle two groups, and they need low thresholds.
-                yield [self._space([shape.at(low) for shape in shapes], 1) for low in LOW_THRESHOLDS]
+        """For a spec that has networks of its own, or asks for the paper's formulas."""
+        densities = DENSITIES if self.spec.tunes_radii else DENSITIES[:1]
+        for density in densities:
+            yield from self._series_of([self._tunable(name, density) for name in self._networks])
+
+    def _possible_neighbour_counts(self, counts: tuple[int, ...]) -> list[int]:
+        """Largest first."""
+        distinct_rows = len(self.features)
+        if distinct_rows < SMALL_TABLE_ROWS:
+            counts += SMALL_TABLE_NEIGHBOUR_COUNTS
+        most = min(distinct_rows - 1, int(self.features.weights.sum() / LEAST_ROWS_PER_NEIGHBOUR))
+        return sorted({max(1, min(m, most)) for m in counts}, reverse=True)
+
+    def _seed_sizes(self, m: int) -> list[int]:
+        """Among many copies, a seed of m rows may be a single point, so seeds of m and 3m distinct rows are added."""
+        copies = float(self.features.weights.mean())
+        if copies <= MANY_COPIES:
+            return [m]
+        return [m, round(m * copies), round(m * (3 * copies))]
+
+    def _series_of(self, tunables: list[_TunableNetwork]) -> Iterator[Series]:
+        most_neighbours = max(tunable.network.neighbours or 0 for tunable in tunables)
+        if most_neighbours:
+            seed_size = most_neighbours
+        elif self.spec.follows_the_paper:
+            seed_size = 1
+        else:
+            seed_size = RADIUS_SEED_SIZE
+
+        if not any(tunable.is_open for tunable in tunables):
+            yield [self._space([tunable.network for tunable in tunables], seed_size)]
+            return
+        if not most_neighbours:  # Only a seed of one row is sure not to straddle two groups.
             yield [
-                self._space(
-                    [one.at(one.typical * (many if one.network.neighbours else near)) for one in shapes], seed_size
-                )
-                for near, many in zip(RADIUS_SHARES, SHARES, strict=False)
+                self._space([tunable.at_threshold(threshold) for tunable in tunables], seed_size=1)
+                for threshold in ONE_ROW_THRESHOLDS
             ]
+        yield [
+            self._space([tunable.at_share(radius_share, neighbour_share) for tunable in tunables], seed_size)
+            for radius_share, neighbour_share in zip(RADIUS_SHARES, NEIGHBOUR_SHARES, strict=False)
+        ]
+
+    def _tunable(self, name: str, density: float) -> _TunableNetwork:
+        """The named network. What the spec leaves open comes from the paper's formulas, or else from `density`."""
+        given = self._networks[name]
+        comparison = self._comparisons[name]
+        threshold = _OPEN if given.threshold is None else given.threshold
+        if given.neighbours:
+            return _TunableNetwork(Prenetwork(comparison, threshold, neighbours=given.neighbours), given.neighbours)
+
+        distances = self._measured_distances[name]
+        row_weights = self.features.weights
+        if self.spec.follows_the_paper:
+            space = comparison.metric_space(self.features)
+            radius, papers_threshold = papers_radius_and_threshold(space, row_weights, *self.spec.coefficients)
+            if given.radius is not None:
+                radius = given.radius
+            if given.threshold is None:
+                threshold = papers_threshold
+        else:
+            radius = _radius_for(density, distances) if given.radius is None else given.radius
+        self._check_memory(name, float(np.mean(distances < radius)))
+        typical_weight = np.median(np.maximum(0, 1 - distances / radius).mean(axis=1)) * row_weights.sum()
+        return _TunableNetwork(Prenetwork(comparison, threshold, radius=radius), float(typical_weight))
+
+    def _check_memory(self, name: str, density: float) -> None:
+        """Each network may have an equal share of the memory."""
+        network_bytes = BYTES_PER_EDGE * density * len(self.features) ** 2
+        if network_bytes * len(self._networks) > self.memory:
+            advice = "Lower its radius or `sample_rows`."
+            raise TooLarge(f"The network {name!r} links too many pairs to fit in memory. {advice}")
+
+    def _space(self, networks: list[Prenetwork], seed_size: int) -> Pretopology:
+        """A `seed_size` in the spec overrides the one proposed."""
+        spec = self.spec
+        return Pretopology(
+            self.features,
+            networks,
+            self._clauses,
+            seed_size=seed_size if spec.seed_size is None else spec.seed_size,
+            walk_seed=self.random_seed if spec.seeds == "random_walk" else None,
+            attraction=spec.attraction,
+        )
 
     @cached_property
     def _networks(self) -> dict[str, Network]:
         return self.spec.used_networks or {"all": Network(columns=self.features.encoder.names)}
 
     @cached_property
-    def _lenses(self) -> dict[str, Lens]:
+    def _comparisons(self) -> dict[str, Comparison]:
         return {
-            name: Lens(name, network.columns, Metric(network.metric) if network.metric else self.metric)
+            name: Comparison(name, network.columns, Metric(network.metric) if network.metric else self.metric)
             for name, network in self._networks.items()
         }
 
     @cached_property
-    def _judged(self) -> dict[str, Floats]:
-        """Each network's distances among the first rows, which are a random choice."""
-        some = self.features.take(np.arange(min(JUDGED_ROWS, len(self.features))))
-        return {name: distance_matrix(lens.space(some))[:, : len(some)] for name, lens in self._lenses.items()}
-
-    def _shape(self, name: str, density: float) -> _Shape:
-        lens, given, apart = self._lenses[name], self._networks[name], self._judged[name]
-        weights = self.features.weights
-        radius, threshold = given.radius, given.threshold or 0
-        if given.neighbours:
-            return _Shape(Prenetwork(lens, threshold, neighbours=given.neighbours), given.neighbours)
-        if self.spec.follows_the_paper:
-            automatic = papers_radius_and_threshold(lens.space(self.features), weights, *self.spec.coefficients)
-            radius, threshold = radius or automatic[0], threshold or automatic[1]
-        elif radius is None:
-            positive = apart[apart > 0]
-            radius = float(max(np.quantile(apart, density), positive.min())) if len(positive) else 1.0
-        if 40 * np.mean(apart < radius) * len(weights) ** 2 * len(self._lenses) > self.memory:
-            advice = "Lower its radius or `sample_rows`."
-            raise TooLarge(f"The network {name!r} links too many pairs to fit in memory. {advice}")
-        typical = np.median(np.maximum(0, 1 - apart / radius).mean(axis=1)) * weights.sum()
-        return _Shape(Prenetwork(lens, threshold, radius=radius), float(typical))
+    def _clauses(self) -> list[int]:
+        bits = {name: 1 << place for place, name in enumerate(self._networks)}
+        return [sum(bits[name] for name in clause) for clause in self.spec.clauses]
 
     @cached_property
-    def _clauses(self) -> list[int]:
-        return [sum(1 << list(self._networks).index(name) for name in clause) for clause in self.spec.clauses]
+    def _measured_distances(self) -> dict[str, Floats]:
+        """Each network's distances among the first rows. In a sample's usual order, those are a random choice."""
+        count = min(MEASURED_ROWS, len(self.features))
+        measured = self.features.take(np.arange(count))
+        return {
+            name: distance_matrix(comparison.metric_space(measured))[:, :count]
+            for name, comparison in self._comparisons.items()
+        }
 
-    def _space(self, networks: list[Prenetwork], seed_size: int) -> Pretopology:
-        spec = self.spec
-        walk_seed = self.seed if spec.seeds == "random_walk" else None
-        return Pretopology(
-            self.features, networks, self._clauses, spec.seed_size or seed_size, walk_seed, spec.attraction
-        )
+
+def _radius_for(density: float, distances: Floats) -> float:
+    """The radius that holds that share of the pairs, but at least the smallest distance above 0."""
+    positive = distances[distances > 0]
+    if not len(positive):
+        return 1.0
+    return float(max(np.quantile(distances, density), positive.min()))

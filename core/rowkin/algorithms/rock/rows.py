@@ -18,7 +18,7 @@ from rowkin.kernels.arrays import LABEL, Floats, Ints
 from rowkin.kernels.caches import cached_property
 from rowkin.kernels.lanes import WIDE, padded
 from rowkin.models.exemplars import Exemplars
-from rowkin.models.neighbourhood import Neighbourhood, likeness, neighbours, similarities
+from rowkin.models.neighbourhood import Neighbourhood, item_overlaps, neighbours, similarities
 from rowkin.results import OUTLIER
 from rowkin.specs.rock import MOST_ROWS, Neighbours
 from rowkin.statistics.tallies import Centroids
@@ -90,21 +90,21 @@ class Rows:
             cores = np.append(_joined(Centroids.of(self.view, cores, count), k), LABEL(OUTLIER))[cores]
         labels = cores
         if (cores == OUTLIER).any():
-            nearest = similarities(*likeness(self.view, Centroids.of(self.view, cores, k))).argmax(axis=1)
+            nearest = similarities(*item_overlaps(self.view, Centroids.of(self.view, cores, k))).argmax(axis=1)
             labels = np.where(cores == OUTLIER, nearest.astype(LABEL), cores)
         first_copies = np.searchsorted(self.copies, self.copies)
         cores, labels = cores[first_copies], labels[first_copies]
         return Settled(cores, labels, self._silhouette(labels, k)) if np.bincount(labels, minlength=k).all() else None
 
     def fit(self, k: int | None, labels: Ints, theta: float, f: float, leftovers: str, **fields: Any) -> Fit:
-        model = Neighbourhood(self.exemplars, labels, theta, f, places_strangers=leftovers == "assign")
+        model = Neighbourhood(self.exemplars, labels, theta, f, places_isolated_rows=leftovers == "assign")
         own = labels if self.are_the_tables else labels[np.searchsorted(self.copies, self.sample.stands_for)]
         return Fit(k, model, known=KnownLabels(self.sample.rows, own), **fields)
 
     def _silhouette(self, labels: Ints, k: int) -> float:
         """On mismatches, or for baskets on the Jaccard distance of mean counts."""
         centroids, rows = Centroids.of(self.view, labels, k), np.arange(len(labels))
-        shared, held, typical = likeness(self.view, centroids)
+        shared, held, typical = item_overlaps(self.view, centroids)
         sizes = centroids.sizes[labels]
         shared[rows, labels] = (shared[rows, labels] * sizes - held) / np.maximum(sizes - 1, 1)
         apart = (

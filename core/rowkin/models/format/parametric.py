@@ -34,13 +34,13 @@ class CentresRecord(Record):
     def of(cls, centres: Centres, writer: Writer) -> Self:
         # What follows the last finite offset only pads the lanes, and the costs of gaps follow from the means.
         k = np.flatnonzero(np.isfinite(centres.offsets[0])).max(initial=0) + 1
-        items = len(centres.items) - len(centres.means)
+        items = len(centres.item_costs) - len(centres.means)
         return cls(
-            bins_numbers=centres.binned,
+            bins_numbers=centres.bins_numbers,
             means=writer.array(centres.means[:, :k].T),
-            item_costs=writer.array(centres.items[:items, :k].T),
+            item_costs=writer.array(centres.item_costs[:items, :k].T),
             offsets=writer.array(centres.offsets[0, :k]),
-            fuzzifier=centres.m if isinstance(centres, FuzzyCentres) else None,
+            fuzzifier=centres.fuzzifier if isinstance(centres, FuzzyCentres) else None,
         )
 
     def load(self, reader: Reader, encoder: Encoder) -> Centres:
@@ -52,9 +52,9 @@ class CentresRecord(Record):
         item_costs = reader.floats(self.item_costs, (k, seen.item_count))
         costs = Costs.of_centres(means, item_costs, offsets)
         if self.fuzzifier is None:
-            return Centres(*costs, binned=self.bins_numbers)
+            return Centres(*costs, bins_numbers=self.bins_numbers)
         require(not self.bins_numbers, "fuzzy centres do not bin numbers")
-        return FuzzyCentres(*costs, m=self.fuzzifier)
+        return FuzzyCentres(*costs, fuzzifier=self.fuzzifier)
 
 
 class MixtureRecord(Record):
@@ -73,13 +73,13 @@ class MixtureRecord(Record):
     @classmethod
     def of(cls, mixture: MixtureModel, writer: Writer) -> Self:
         family = mixture.family
-        thresholds = family.cuts if isinstance(family, LatentFamily) else []
-        sizes, present, sums, products, item_counts = (mixture.totals[:, block] for block in family.blocks)
+        thresholds = family.thresholds if isinstance(family, LatentFamily) else []
+        sizes, present, sums, products, item_counts = family.blocks(mixture.totals)
         fields = {
             "covariance": family.covariance,
             "medians": writer.array(family.medians),
             "units": writer.array(family.units),
-            "least_variances": writer.array(family.floors),
+            "least_variances": writer.array(family.least_variances),
             "ordinal_thresholds": [writer.array(own) for own in thresholds],
             "sizes": writer.array(sizes[:, 0]),
             "present": writer.array(present),

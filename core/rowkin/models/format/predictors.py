@@ -24,8 +24,8 @@ from rowkin.models.mixture import MixtureModel
 from rowkin.models.neighbourhood import Neighbourhood
 from rowkin.models.predictor import Predictor
 from rowkin.models.preparation import Preparation
+from rowkin.models.pretopology.model import PretopologyModel
 from rowkin.models.pretopology.nested import NestedSets
-from rowkin.models.pretopology.space import PretopologyModel
 from rowkin.models.radial import RadialModel
 from rowkin.models.reference import ReferenceSample
 from rowkin.results import OUTLIER
@@ -68,7 +68,7 @@ class DendrogramRecord(Record):
             leaf_sizes=writer.array(merges.sizes),
             pairs=writer.array(merges.pairs),
             heights=writer.array(merges.heights),
-            height_measures=merges.height,
+            height_measures=merges.height_measures,
         )
 
     def load(self, reader: Reader, encoder: Encoder) -> Merges:

@@ -8,9 +8,10 @@ from rowkin.features.encoder import Encoder
 from rowkin.models.format.arrays import ArrayName, NotNegative, Positive, Record, require
 from rowkin.models.format.encoders import EncoderPlace, Reader, Writer
 from rowkin.models.format.rows import DistanceRecord, ExemplarsRecord, RowsRecord
+from rowkin.models.pretopology.model import PretopologyModel
 from rowkin.models.pretopology.nested import NestedSets
-from rowkin.models.pretopology.networks import Lens, Prenetwork
-from rowkin.models.pretopology.space import Pretopology, PretopologyModel
+from rowkin.models.pretopology.networks import Comparison, Prenetwork
+from rowkin.models.pretopology.space import Pretopology
 
 MOST_NETWORKS = 16
 
@@ -26,9 +27,9 @@ class NetworkRecord(Record):
     @classmethod
     def of(cls, network: Prenetwork, writer: Writer) -> Self:
         return cls(
-            name=network.lens.name,
-            columns=network.lens.columns,
-            distance=DistanceRecord.of(network.lens.metric, writer),
+            name=network.name,
+            columns=network.comparison.columns,
+            distance=DistanceRecord.of(network.comparison.metric, writer),
             threshold=network.threshold,
             radius=network.radius,
             neighbours=network.neighbours,
@@ -38,7 +39,7 @@ class NetworkRecord(Record):
         require(set(self.columns) <= set(encoder.names), "a network compares a column that is no feature")
         require((self.radius is None) != (self.neighbours is None), "a network needs a radius or neighbours")
         metric = self.distance.load(reader, encoder.select(self.columns))
-        return Prenetwork(Lens(self.name, self.columns, metric), self.threshold, self.radius, self.neighbours)
+        return Prenetwork(Comparison(self.name, self.columns, metric), self.threshold, self.radius, self.neighbours)
 
 
 class SpaceRecord(Record):
@@ -84,7 +85,7 @@ class PretopologyRecord(Record):
             exemplars=ExemplarsRecord.of(model.exemplars, writer),
             labels=writer.array(model.labels),
             space=SpaceRecord.of(model.space, writer),
-            closure_labels=writer.array(model.reached),
+            closure_labels=writer.array(model.closure_labels),
         )
 
     def load(self, reader: Reader, encoder: Encoder) -> PretopologyModel:

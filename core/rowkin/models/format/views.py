@@ -20,9 +20,9 @@ class EmbeddingRecord(Record):
     @classmethod
     def of(cls, embedding: Embedding, writer: Writer) -> Self:
         return cls(
-            encoder=writer.encoder(embedding.embedded.encoder),
+            encoder=writer.encoder(embedding.coordinates.encoder),
             exemplars=ExemplarsRecord.of(embedding.exemplars, writer),
-            coordinates=RowsRecord.of(embedding.embedded, writer),
+            coordinates=RowsRecord.of(embedding.coordinates, writer),
         )
 
     def load(self, reader: Reader, encoder: Encoder) -> Embedding:
@@ -47,10 +47,10 @@ class PreparationRecord(Record):
         return cls(
             encoder=writer.encoder(view.encoder),
             as_categories=view.as_categories,
-            asinh_origins=writer.array(view.origins),
-            asinh_units=writer.array(view.units),
+            asinh_origins=writer.array(view.asinh_origins),
+            asinh_units=writer.array(view.asinh_units),
             merged_levels={name: writer.array(codes) for name, codes in view.merged_levels.items()},
-            outlier_centres=CentresRecord.of(view.rough, writer) if view.rough else None,
+            outlier_centres=CentresRecord.of(view.outlier_centres, writer) if view.outlier_centres else None,
             outlier_distance=view.outlier_distance,
         )
 

@@ -41,7 +41,7 @@ class NeighbourhoodRecord(Record):
             labels=writer.array(model.labels),
             theta=model.theta,
             f=model.f,
-            places_isolated_rows=model.places_strangers,
+            places_isolated_rows=model.places_isolated_rows,
         )
 
     def load(self, reader: Reader, encoder: Encoder) -> Neighbourhood:

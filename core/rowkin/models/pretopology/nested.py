@@ -12,14 +12,18 @@ from rowkin.models.pretopology.space import Pretopology
 
 @dataclass(frozen=True, eq=False)
 class NestedSets:
-    """Built when it is asked for, since a sweep has one for each k and most are never read."""
+    """What it takes to list the sets. That is done on request, since a sweep has many of these and few are read."""
 
     space: Pretopology
     described: Features
-    """The fitted rows in the table's own columns."""
+    """The space's rows in the table's own columns, by which sets are described. The space may hold a view of them."""
     rows: Ints
+    """(dataset rows,): those behind the space's rows, copies included."""
     stands_for: Ints
+    """(dataset rows,): for each of `rows`, its place among the space's rows."""
 
     @cached_property
     def every_set(self) -> Sets:
-        return Sets.of(iterates(self.space.graph, self.space.seeds), self.space.features.weights)
+        """Largest first, with equivalent sets still among them. Raises `TooLarge` if there are too many to list."""
+        bits = iterates(self.space.pseudoclosure, self.space.seeds)
+        return Sets.of(bits, self.space.features.weights)

@@ -1,4 +1,4 @@
-"""Weighted networks over the fitted rows. A row stands for its duplicates, and pulls with their weight."""
+"""The paper's prenetworks: weighted directed graphs over the fitted rows, each with a threshold."""
 
 from dataclasses import dataclass
 
@@ -15,78 +15,119 @@ from rowkin.kernels.caches import cached_function
 
 
 @dataclass(frozen=True, eq=False)
-class Lens:
-    """The columns that a network compares, and how."""
+class Comparison:
+    """The columns that a network compares, and how. Networks that share one also share its searches for neighbours."""
 
     name: str
+    """The network's name in the rule."""
     columns: list[str]
     metric: Metric
 
-    def space(self, features: Features) -> Space:
-        return _space(features, self)
+    def metric_space(self, features: Features) -> Space:
+        """The rows, ready to be measured on these columns."""
+        return _metric_space(features, self)
+
+    def nearest_others(self, features: Features, count: int) -> Ints:
+        """(rows, count): each row's nearest rows but itself, nearest first. A small table has fewer to give.
+
+        The search is kept with `features`, and serves every later call for the same count or a smaller one.
+        """
+        count = min(count, len(features) - 1)
+        searches = _searches(features, self)
+        if not searches or searches[-1].shape[1] < count:
+            searches.append(_search_others(self.metric_space(features), count))
+        return np.ascontiguousarray(searches[-1][:, :count])
 
 
 @cached_function
-def _space(features: Features, lens: Lens) -> Space:
-    return lens.metric.space(features.select(lens.columns))
+def _metric_space(features: Features, comparison: Comparison) -> Space:
+    return comparison.metric.space(features.select(comparison.columns))
+
+
+@cached_function
+def _searches(features: Features, comparison: Comparison) -> list[Ints]:
+    """The searches made so far, each for more neighbours than the last. The caller adds to the list."""
+    return []
+
+
+def _search_others(space: Space, count: int) -> Ints:
+    found, _ = nearest(space, space, count + 1)
+    is_surplus = found == np.arange(len(found))[:, None]
+    # Ties at distance 0 can keep a row out of its own list, and then its last neighbour is the one too many.
+    is_surplus[~is_surplus.any(axis=1), -1] = True
+    return found[~is_surplus].reshape(len(found), count)
 
 
 @dataclass(frozen=True, eq=False)
 class Prenetwork:
-    """Either `radius` or `neighbours` is set."""
+    """One sense in which rows are similar. Either `radius` or `neighbours` is set."""
 
-    lens: Lens
+    comparison: Comparison
     threshold: float
+    """The network holds for a row and a set when the row's weights to the set's members add up to this."""
     radius: float | None = None
+    """A row has the weight 1 − d / radius to each row at a distance d of less than this."""
     neighbours: int | None = None
+    """A row has the weight 1 to each of this many nearest rows."""
 
-    def weights(self, features: Features, newcomers: Features | None = None) -> sparse.csr_array:
-        """(pulled rows, pulling rows), among the fitted `features` or from them to new rows."""
-        sources = self.lens.space(features)
-        targets = sources if newcomers is None else self.lens.space(newcomers)
+    @property
+    def name(self) -> str:
+        return self.comparison.name
+
+    def weights(self, fitted: Features, new_rows: Features | None = None) -> sparse.csr_array:
+        """(rows, fitted rows): the edges to the fitted rows, from `new_rows` or else from the fitted rows themselves.
+
+        An edge to a row stands for the edges to all its copies.
+        """
         if self.radius is not None:
-            graph = distances_within(targets, sources, self.radius)
-            graph.data = (1 - graph.data / self.radius) * features.weights[graph.indices]
-            graph.eliminate_zeros()
-            return graph
-        count = self.neighbours or 0
-        found = nearest(targets, sources, count)[0] if newcomers else nearest_others(self.lens, features, count)
-        # Duplicates make a row heavier, but each row's neighbours still share a total weight of m.
-        own = np.zeros(len(found)) if newcomers else np.maximum(features.weights - 1, 0)
-        shares = (
-            features.weights[found]
-            * (found.shape[1] / np.maximum(features.weights[found].sum(axis=1) + own, 1e-300))[:, None]
-        )
-        starts = np.arange(len(found) + 1) * found.shape[1]
-        return sparse.csr_array((shares.ravel(), found.ravel(), starts), shape=(len(found), len(features)))
+            return self._weights_within(self.radius, fitted, new_rows)
+        assert self.neighbours is not None
+        return self._weights_to_nearest(self.neighbours, fitted, new_rows)
 
+    def _weights_within(self, radius: float, fitted: Features, new_rows: Features | None) -> sparse.csr_array:
+        sources = self.comparison.metric_space(fitted)
+        targets = sources if new_rows is None else self.comparison.metric_space(new_rows)
+        graph = distances_within(targets, sources, radius)
+        graph.data = (1 - graph.data / radius) * fitted.weights[graph.indices]
+        graph.eliminate_zeros()
+        return graph
 
-def nearest_others(lens: Lens, features: Features, count: int) -> Ints:
-    """Each row's nearest rows but itself. One search serves every count up to the largest yet asked for."""
-    searched: list[Ints] = _searches(features, lens)
-    count = min(count, len(features) - 1)
-    if not searched or searched[-1].shape[1] < count:
-        found = nearest(lens.space(features), lens.space(features), count + 1)[0]
-        is_self = found == np.arange(len(found))[:, None]
-        is_self[~is_self.any(axis=1), -1] = True
-        searched.append(found[~is_self].reshape(len(found), count))
-    return np.ascontiguousarray(searched[-1][:, :count])
-
-
-@cached_function
-def _searches(features: Features, lens: Lens) -> list[Ints]:
-    """The searches made so far, each for more neighbours than the last."""
-    return []
+    def _weights_to_nearest(self, neighbours: int, fitted: Features, new_rows: Features | None) -> sparse.csr_array:
+        comparison = self.comparison
+        if new_rows is None:
+            found = comparison.nearest_others(fitted, neighbours)
+            own_copies = np.maximum(fitted.weights - 1, 0)
+        else:
+            found, _ = nearest(comparison.metric_space(new_rows), comparison.metric_space(fitted), neighbours)
+            own_copies = np.zeros(len(found))
+        rows, count = found.shape
+        # The neighbours and the row's own copies share a total weight of `count`, however many copies there are.
+        weights = fitted.weights[found]
+        totals = weights.sum(axis=1) + own_copies
+        weights = weights * (count / np.maximum(totals, 1e-300))[:, None]
+        starts = np.arange(rows + 1) * count
+        return sparse.csr_array((weights.ravel(), found.ravel(), starts), shape=(rows, len(fitted)))
 
 
 def papers_radius_and_threshold(
-    space: Space, weights: Floats, square: float, radius: float, closest: float, power: float
+    space: Space,
+    row_weights: Floats,
+    square_length_coeff: float,
+    radius_coeff: float,
+    closest_coeff: float,
+    threshold_power: float,
 ) -> tuple[float, float]:
-    """With square length s = `square` · D / √n: r = `radius` · s, and the threshold is (mean of 1/cᵢ)^`power`.
+    """A network's radius and threshold by the formulas of the PretopoMD paper.
 
-    D is the largest distance, and cᵢ counts the rows within less than `closest` · s of row i.
+    For n rows with the largest distance D, the square length is s = `square_length_coeff` · D / √n, and the radius is
+    `radius_coeff` · s. The threshold is (the mean of 1/cᵢ)^`threshold_power`, where cᵢ counts the rows at less than
+    `closest_coeff` · s from row i, itself included.
     """
-    length = square * diameter(space) / np.sqrt(weights.sum()) or 1.0
-    close = distances_within(space, space, np.nextafter(closest * length, 0))
+    square_length = square_length_coeff * diameter(space) / np.sqrt(row_weights.sum())
+    if square_length == 0:  # All rows are alike, so any length will do.
+        square_length = 1.0
+    close = distances_within(space, space, np.nextafter(closest_coeff * square_length, 0))
     close.data = np.ones(len(close.data))
-    return radius * length, float(np.average(1 / np.maximum(close @ weights, weights), weights=weights) ** power)
+    close_counts = np.maximum(close @ row_weights, row_weights)
+    threshold = np.average(1 / close_counts, weights=row_weights) ** threshold_power
+    return radius_coeff * square_length, float(threshold)

@@ -1,4 +1,4 @@
-"""Attraction between sets: B attracts A when |B|·|A∩B| / |A|² reaches a threshold. Sizes count duplicates."""
+"""Attraction between sets, from the PretopoMD paper: B attracts A when |B|·|A∩B| / |A|² reaches a threshold."""
 
 from typing import NamedTuple
 
@@ -9,22 +9,29 @@ from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.compilation import kernel, step
 from rowkin.kernels.lanes import lowest_bit
 
+NO_PARENT = -1
+
 
 class Sets(NamedTuple):
-    """Largest first."""
+    """Sets of rows, largest first. Sizes and overlaps count every copy of a row."""
 
     bits: Ints
+    """(sets, words): one bit for each row."""
     sizes: Floats
-    repeated: Ints
-    """One row of bits: the rows whose weight is not 1."""
-    weights: Floats
+    """(sets,)."""
+    weighted_rows: Ints
+    """(words,): the bits of the rows whose weight is not 1."""
+    row_weights: Floats
+    """(rows,)."""
 
     @classmethod
-    def of(cls, bits: Ints, weights: Floats, least_size: float = 0) -> "Sets":
-        repeated = np.zeros(bits.shape[1] * 64, bool)
-        repeated[: len(weights)] = weights != 1
-        unsorted = cls(bits, np.empty(len(bits)), np.packbits(repeated, bitorder="little").view(np.int64), weights)
-        _measure(unsorted)
+    def of(cls, bits: Ints, row_weights: Floats, least_size: float = 0) -> "Sets":
+        """Measure the sets in `bits`, and keep those of at least `least_size`."""
+        is_weighted = np.zeros(bits.shape[1] * 64, bool)
+        is_weighted[: len(row_weights)] = row_weights != 1
+        weighted_rows = np.packbits(is_weighted, bitorder="little").view(np.int64)
+        unsorted = cls(bits, np.empty(len(bits)), weighted_rows, row_weights)
+        _fill_sizes(unsorted)
         order = np.argsort(-unsorted.sizes, kind="stable")
         return unsorted.take(order[unsorted.sizes[order] >= least_size])
 
@@ -32,65 +39,81 @@ class Sets(NamedTuple):
         return self._replace(bits=self.bits[kept], sizes=self.sizes[kept])
 
     def members(self, which: int | slice = slice(None)) -> Mask:
+        """(sets, rows), or (rows,) for one set: whether the row is in the set."""
         packed = self.bits[which].view(np.uint8)
-        return np.unpackbits(packed, axis=-1, count=len(self.weights), bitorder="little").view(bool)
+        return np.unpackbits(packed, axis=-1, count=len(self.row_weights), bitorder="little").view(bool)
 
-    def unattracted(self, attraction: float, mutually: bool) -> "Sets":
-        """From the largest down, drop each set that an earlier one attracts or, if `mutually`, a kept one matches."""
-        return self.take(_unattracted(self, attraction, mutually))
+    def unattracted(self, attraction: float) -> "Sets":
+        """The sets that no earlier set attracts."""
+        return self.take(_kept_sets(self, attraction, mutually=False))
+
+    def without_equivalents(self, attraction: float) -> "Sets":
+        """From the largest set down, drop each that is equivalent to a kept one: the two attract each other."""
+        return self.take(_kept_sets(self, attraction, mutually=True))
 
     def parents(self, attraction: float) -> Ints:
-        """For each set, the smallest larger one that attracts it, or -1."""
+        """(sets,): the smallest larger set that attracts each, or `NO_PARENT`."""
         return _parents(self, attraction)
 
 
 @step
+def _attracts(size: float, attracted_size: float, overlap: float, attraction: float) -> bool:
+    return size * overlap >= attraction * attracted_size**2
+
+
+@step
 def _overlap(sets: Sets, a: int, b: int) -> float:
+    """|A∩B|: the count of shared rows, corrected for those whose weight is not 1."""
     overlap = float(shared_bits(sets.bits, a, sets.bits, b))
-    for word in range(len(sets.repeated) if overlap else 0):
-        remaining = sets.bits[a, word] & sets.bits[b, word] & sets.repeated[word]
-        while remaining:
-            overlap += sets.weights[64 * word + lowest_bit(remaining)] - 1
-            remaining &= remaining - 1
+    if overlap:
+        for word in range(len(sets.weighted_rows)):
+            remaining = sets.bits[a, word] & sets.bits[b, word] & sets.weighted_rows[word]
+            while remaining:
+                overlap += sets.row_weights[64 * word + lowest_bit(remaining)] - 1
+                remaining &= remaining - 1
     return overlap
 
 
 @kernel
-def _measure(sets: Sets) -> None:
+def _fill_sizes(sets: Sets) -> None:
     for a in range(len(sets.sizes)):
         sets.sizes[a] = _overlap(sets, a, a)
 
 
 @kernel
-def _unattracted(sets: Sets, attraction: float, mutually: bool) -> Ints:
-    kept, count = np.empty(len(sets.sizes), np.int64), 0
+def _kept_sets(sets: Sets, attraction: float, mutually: bool) -> Ints:
+    """Serves both `unattracted` and, if `mutually`, `without_equivalents`, so that only one kernel is compiled."""
+    kept = np.empty(len(sets.sizes), np.int64)
+    count = 0
     for a in range(len(sets.sizes)):
-        size, is_attracted = sets.sizes[a], False
-        for place in range((count if mutually else a) - 1, -1, -1):
+        size = sets.sizes[a]
+        is_dropped = False
+        earlier = count if mutually else a
+        for place in range(earlier - 1, -1, -1):
             b = kept[place] if mutually else place
             larger = sets.sizes[b]
             if mutually and size * size < attraction * larger * larger:
-                break  # Too large to be attracted in return, and those before it are larger still.
+                break  # A could not attract B even from inside it, and the sets before B are larger still.
             overlap = _overlap(sets, a, b)
-            is_attracted = (
-                size * overlap >= attraction * larger**2 if mutually else larger * overlap >= attraction * size**2
-            )
-            if is_attracted:
+            if mutually:  # If the smaller set attracts the larger, the larger attracts it too.
+                is_dropped = _attracts(size, larger, overlap, attraction)
+            else:
+                is_dropped = _attracts(larger, size, overlap, attraction)
+            if is_dropped:
                 break
-        if not is_attracted:
-            kept[count], count = a, count + 1
+        if not is_dropped:
+            kept[count] = a
+            count += 1
     return kept[:count]
 
 
 @kernel
 def _parents(sets: Sets, attraction: float) -> Ints:
-    parents = np.full(len(sets.sizes), -1)
-    for a in range(len(parents)):
+    sizes = sets.sizes
+    parents = np.full(len(sizes), NO_PARENT)
+    for a in range(len(sizes)):
         for b in range(a - 1, -1, -1):
-            if (
-                sets.sizes[b] > sets.sizes[a]
-                and sets.sizes[b] * _overlap(sets, a, b) >= attraction * sets.sizes[a] ** 2
-            ):
+            if sizes[b] > sizes[a] and _attracts(sizes[b], sizes[a], _overlap(sets, a, b), attraction):
                 parents[a] = b
                 break
     return parents
