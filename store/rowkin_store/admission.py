@@ -7,6 +7,7 @@ from rowkin.errors import InvalidInput, TooLarge, unknown
 from rowkin.features.columns import Column
 from rowkin.jobs.checks import check, check_k
 from rowkin.specs import jobs as specs
+from rowkin.specs.features import FeatureKinds
 from rowkin_store import clusterings, datasets
 from rowkin_store.datasets import Dataset, StoredDataset
 from rowkin_store.jobs import Queue
@@ -106,7 +107,7 @@ def _expected_candidates(spec: specs.TableJob) -> int:
     return 1
 
 
-def _check_levels(dataset: Dataset, kinds: dict[str, str], limits: Settings) -> None:
+def _check_levels(dataset: Dataset, kinds: FeatureKinds, limits: Settings) -> None:
     for column in dataset.columns:
         if kinds.get(column.name) in ("categorical", "ordinal") and column.distinct > limits.max_levels:
             raise TooLarge(f"Column {column.name!r} has over {limits.max_levels:,} different values. Exclude it.")
@@ -129,7 +130,7 @@ def _check_memory(rows: int, candidates: int, limits: Settings) -> None:
         raise TooLarge(f"The labels alone need {needed / 2**20:,.0f} MiB, more than a job may use. {advice}.")
 
 
-def _check_features_of_earlier(kinds: dict[str, str], fitted_on: Dataset, dataset: Dataset) -> None:
+def _check_features_of_earlier(kinds: FeatureKinds, fitted_on: Dataset, dataset: Dataset) -> None:
     """The dataset must have each of an earlier clustering's features, in a form that can be read as they were."""
     old = {column.name: column for column in fitted_on.columns}
     new = {column.name: column for column in dataset.columns}

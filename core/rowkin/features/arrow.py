@@ -4,6 +4,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+EXACT_INTEGER_LIMIT = 2.0**53
+"""Below this, a float holds every whole number exactly."""
+
 
 def is_list(kind: pa.DataType) -> bool:
     return pa.types.is_list(kind) or pa.types.is_large_list(kind)
@@ -18,26 +21,32 @@ def is_time(kind: pa.DataType) -> bool:
 
 
 def coded(cells: pa.Array) -> pa.DictionaryArray:
+    """The cells as positions in a dictionary of values. Cells that are already stored so are returned as they are."""
     return cells if pa.types.is_dictionary(cells.type) else pc.dictionary_encode(cells)
 
 
 def counts_of(cells: pa.DictionaryArray) -> np.ndarray:
-    """How many cells hold each of the dictionary's values."""
+    """(values,): how many cells hold each of the dictionary's values."""
     return np.bincount(cells.indices.drop_null().to_numpy(), minlength=len(cells.dictionary))
 
 
 def plain_text(cells: pa.Array) -> pa.Array:
-    """Arrow has several layouts of text, and only the plain one works with every function."""
+    """Text in the plain one of Arrow's layouts, which alone works with every function. Other cells are left alone."""
     if pa.types.is_dictionary(cells.type):
-        indices, values = cells.indices.cast(pa.int32()), cells.dictionary.cast(pa.string())
+        indices = cells.indices.cast(pa.int32())
+        values = cells.dictionary.cast(pa.string())
         return pa.DictionaryArray.from_arrays(indices, values, ordered=cells.type.ordered)
-    return cells.cast(pa.string()) if pa.types.is_string_view(cells.type) else cells
+    if pa.types.is_string_view(cells.type):
+        return cells.cast(pa.string())
+    return cells
 
 
 def spelled(values: pa.Array) -> pa.Array:
-    """As text, with whole numbers in full: Arrow would write 10000000000.0 as 1e+10."""
+    """The values as text, with whole numbers in full: Arrow would write 10000000000.0 as 1e+10."""
     text = values if values.type == pa.string() else values.cast(pa.string())
     if not pa.types.is_floating(values.type):
         return text
-    is_whole = pc.and_(pc.equal(values, pc.floor(values)), pc.less(pc.abs(values), 2.0**53))
-    return pc.if_else(is_whole, values.cast(pa.int64(), safe=False).cast(pa.string()), text)
+    is_whole = pc.equal(values, pc.floor(values))
+    is_exact = pc.less(pc.abs(values), EXACT_INTEGER_LIMIT)
+    in_full = values.cast(pa.int64(), safe=False).cast(pa.string())
+    return pc.if_else(pc.and_(is_whole, is_exact), in_full, text)

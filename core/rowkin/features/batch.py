@@ -1,4 +1,4 @@
-"""Encoded rows, and the views of them that methods ask for."""
+"""Encoded rows, and the forms of them that methods ask for."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -16,28 +16,49 @@ from rowkin.kernels.caches import cached_property
 from rowkin.kernels.compilation import kernel
 from rowkin.kernels.lanes import NARROW, padded
 
+# A sparse matrix multiplies faster than a dense one once its width passes a fixed cost and a cost for each item that a
+# row has. Both are counted in dense columns.
+SPARSE_FIXED_COST = 32
+SPARSE_ITEM_COST = 12
+
+GRID_BITS = 38
+"""Rescaled numbers are rounded to a grid this many bits finer than their column's spread."""
+GRID_OFFSET = 1.2345
+"""A rescaled spread is often exactly 1, where noise would decide between two grids. This factor moves it away."""
+
+TRANSPOSE_BLOCK_ROWS = 64
+"""So few rows stay in the processor's cache while all their columns are written."""
+
 
 class Points(NamedTuple):
-    """The Euclidean view for kernels: scaled, weighted numbers padded with zeros, and the items.
+    """The Euclidean view, for kernels: each row is its scaled numbers followed by its one-hot items.
 
     A gap in number j reads as 0, the column's centre, and adds the extra item `item_count + j`.
     """
 
     numbers: Floats
+    """(rows, width): (x - centre) / scale · √weight, padded with zeros to a multiple of `NARROW` columns."""
     starts: Ints
+    """(rows + 1,). Row i has the items `ids[starts[i]:starts[i + 1]]`."""
     ids: Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """Some rows under an encoder: one batch of a table, or the rows of a sample.
+
+    The other forms of the rows, such as `points` and `binned`, are made on first use and then kept.
+    """
+
     encoder: Encoder
     values: Floats
-    """(rows, numbers) in the columns' own units, with NaN for gaps."""
+    """(rows, numbers), in the columns' own units, with NaN for gaps."""
     codes: Ints
-    """(rows, coded categories); negative for a gap or an unseen value."""
+    """(rows, coded categories): positions among each category's levels, or the negative `GAP` or `UNSEEN`."""
     weights: Floats
-    """Zero for a dropped row."""
+    """(rows,). A dropped row has weight 0."""
     basket_starts: Ints
+    """(rows + 1,). The baskets of row i hold the items `basket_ids[basket_starts[i]:basket_starts[i + 1]]`."""
     basket_ids: Ints
 
     def __len__(self) -> int:
@@ -45,78 +66,90 @@ class Features:
 
     @classmethod
     def encode(cls, encoder: Encoder, batch: pa.RecordBatch) -> Self:
-        """Columns are matched by name."""
-        columns = np.empty((len(encoder.numbers), batch.num_rows))
-        for j, number in enumerate(encoder.numbers):
-            columns[j] = _number_cells(number, batch[number.name])
-        codes = np.empty((batch.num_rows, len(encoder.coded)), np.int32)
-        for j, category in enumerate(encoder.coded):
-            codes[:, j] = as_codes(batch[category.name], category.level_array)
-        weights = np.ones(batch.num_rows)
-        if encoder.row_weights in batch.schema.names:
-            weights *= as_numbers("row_weights", batch[encoder.row_weights]) * encoder.row_weight_factor
-        values = np.empty(columns.shape[::-1])  # numpy asks for huge pages, which are far cheaper to touch.
-        _transpose(columns, values)
-        features = cls(encoder, values, codes, weights, *basket_items(encoder, batch))
+        """Columns are matched by name. The batch must have every feature; if it has no row weights, they are 1."""
+        values = _encode_numbers(encoder, batch)
+        codes = _encode_categories(encoder, batch)
+        weights = _encode_weights(encoder, batch)
+        baskets = basket_items(encoder, batch)
+        features = cls(encoder, values, codes, weights, baskets.starts, baskets.ids)
         weights[features.dropped] = 0
         return features
 
     @classmethod
     def of_numbers(cls, numbers: Floats, weights: Floats) -> Self:
-        """Coordinates, such as an embedding's, to be used as they are."""
-        ends = zip(numbers.min(axis=0), numbers.max(axis=0), numbers.std(axis=0), strict=True)
-        columns = [
+        """(rows, axes) coordinates, such as an embedding's, as features that are neither centred nor scaled."""
+        statistics = zip(numbers.min(axis=0), numbers.max(axis=0), numbers.std(axis=0), strict=True)
+        axes = [
             Number(name=f"axis {j + 1}", low=low, high=high, deviation=deviation, spread=deviation or 1.0)
-            for j, (low, high, deviation) in enumerate(ends)
+            for j, (low, high, deviation) in enumerate(statistics)
         ]
-        codes, values = np.empty((len(numbers), 0), np.int32), np.ascontiguousarray(numbers, float)
-        return cls(Encoder(numbers=columns), values, codes, weights, *no_items(len(numbers)))
+        values = np.ascontiguousarray(numbers, float)
+        codes = np.empty((len(numbers), 0), np.int32)
+        baskets = no_items(len(numbers))
+        return cls(Encoder(numbers=axes), values, codes, weights, baskets.starts, baskets.ids)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
+        """The rows of one or more parts that share an encoder, end to end."""
         if len(parts) == 1:
             return parts[0]
-        values, codes, weights, ids = (
-            np.concatenate([getattr(part, name) for part in parts])
-            for name in ("values", "codes", "weights", "basket_ids")
+        basket_sizes = [np.diff(part.basket_starts) for part in parts]
+        return cls(
+            encoder=parts[0].encoder,
+            values=np.concatenate([part.values for part in parts]),
+            codes=np.concatenate([part.codes for part in parts]),
+            weights=np.concatenate([part.weights for part in parts]),
+            basket_starts=np.cumsum(np.concatenate([[0], *basket_sizes])),
+            basket_ids=np.concatenate([part.basket_ids for part in parts]),
         )
-        starts = np.cumsum(np.concatenate([[0], *(np.diff(part.basket_starts) for part in parts)]))
-        return cls(parts[0].encoder, values, codes, weights, starts, ids)
 
     def without_caches(self) -> "Features":
         """The same rows and arrays, with none of what has been derived from them, so that its memory can be freed."""
         return replace(self)
 
     def take(self, rows: Ints, weights: Floats | None = None) -> "Features":
-        baskets = Items(self.basket_starts, self.basket_ids).take(rows) if len(self.basket_ids) else None
+        """The rows at the given positions, which may repeat. `weights`, one for each position, replace their own."""
+        baskets = self._baskets.take(rows) if len(self.basket_ids) else no_items(len(rows))
         return Features(
-            self.encoder,
-            self.values.take(rows, axis=0),
-            self.codes.take(rows, axis=0),
-            self.weights[rows] if weights is None else weights,
-            *(baskets or no_items(len(rows))),
+            encoder=self.encoder,
+            values=self.values.take(rows, axis=0),
+            codes=self.codes.take(rows, axis=0),
+            weights=self.weights[rows] if weights is None else weights,
+            basket_starts=baskets.starts,
+            basket_ids=baskets.ids,
         )
+
+    @property
+    def _baskets(self) -> Items:
+        return Items(self.basket_starts, self.basket_ids)
 
     @cached_property
     def gaps(self) -> Mask:
-        """(rows, numbers and then coded categories)."""
+        """(rows, numbers + coded categories): the cells that have no value, or an unseen one."""
         return np.hstack([np.isnan(self.values), self.codes < 0])
 
     @cached_property
     def dropped(self) -> Mask:
+        """(rows,): the rows that have a gap, if the encoder drops those. An unseen category drops no row."""
         if not self.encoder.drop_gaps:
             return np.zeros(len(self), bool)
         return np.isnan(self.values).any(axis=1) | (self.codes == GAP).any(axis=1)
 
+    # The same rows as arrays of other forms.
+
     @cached_property
     def items(self) -> Items:
-        return self._items_with(np.empty((len(self), 0)))
+        """Each row's levels, and the contents of its baskets. A gap or an unseen value gives no item."""
+        no_numbers = np.empty((len(self), 0))
+        return self._items_with_gaps_of(no_numbers)
 
     @cached_property
     def points(self) -> Points:
+        """The Euclidean view."""
         encoder = self.encoder
-        numbers, gaps = self._rescaled(encoder.of_numbers("scale"), np.sqrt(encoder.number_weights), 0.0, NARROW)
-        return Points(numbers, *(self._items_with(self.values) if gaps else self.items))
+        numbers, gap_count = self._rescaled(encoder.scales, np.sqrt(encoder.number_weights), gap=0.0, pad_to=NARROW)
+        items = self._items_with_gaps_of(self.values) if gap_count else self.items
+        return Points(numbers, items.starts, items.ids)
 
     def prepare_points(self) -> None:
         """Make `points` now, before several threads would each make it."""
@@ -124,82 +157,110 @@ class Features:
 
     @property
     def scaled(self) -> Floats:
-        """The numbers of the Euclidean view."""
+        """(rows, numbers): the numbers of the Euclidean view, without their padding."""
         return self.points.numbers[:, : self.values.shape[1]]
 
     @cached_property
     def ranged(self) -> Floats:
-        """Numbers over their range, as Gower reads them, with NaN for gaps."""
-        ranges = self.encoder.of_numbers("high") - self.encoder.of_numbers("low")
-        return self._rescaled(np.where(ranges > 0, ranges, 1.0), np.ones(len(ranges)), np.nan, 1)[0]
+        """(rows, numbers): (x - centre) / range, for Gower's distance. It is unweighted, with NaN for gaps."""
+        ranges = self.encoder.ranges
+        numbers, _ = self._rescaled(ranges, np.ones(len(ranges)), gap=np.nan, pad_to=1)
+        return numbers
+
+    def design(self, blocks: Sequence[Floats], items: Items | None = None, width: int | None = None) -> Any:
+        """A design matrix: the (rows, any) `blocks` side by side, and then `width` columns of one-hot `items`.
+
+        By default these are the rows' own items. The result is an array, or a CSR one where that multiplies faster.
+        """
+        if items is None:
+            items = self.items
+        if width is None:
+            width = self.encoder.item_count
+        sparse_cost = SPARSE_FIXED_COST + SPARSE_ITEM_COST * len(items.ids) / max(1, len(self))
+        if width > sparse_cost:
+            return sparse.hstack([sparse.csr_array(np.hstack(blocks)), items.matrix(width)], format="csr")
+        block_width = sum(block.shape[1] for block in blocks)
+        dense = np.zeros((len(self), block_width + width))
+        np.concatenate(blocks, axis=1, out=dense[:, :block_width])
+        items.mark(dense, block_width)
+        return dense
+
+    def _items_with_gaps_of(self, values: Floats) -> Items:
+        starts, ids = list_items(self.codes, self.encoder.first_items, self.basket_starts, self.basket_ids, values)
+        return Items(starts, ids)
+
+    def _rescaled(self, scales: Floats, factors: Floats, gap: float, pad_to: int) -> tuple[Floats, int]:
+        """(x - centre) / scale · factor, with the value `gap` for each gap, and the number of gaps."""
+        # Other units leave noise in the last bits, enough to break ties another way. A fine grid removes it.
+        exponents = np.floor(np.log2(GRID_OFFSET * self.encoder.spreads / scales))
+        grid = 2.0 ** (exponents - GRID_BITS)
+        rescaled = np.zeros((len(self), padded(len(scales), pad_to)))
+        gap_count = _rescale(self.values, self.encoder.centres, 1 / (scales * grid), factors * grid, gap, rescaled)
+        return rescaled, gap_count
+
+    # The same rows under other encoders.
 
     @cached_property
     def binned(self) -> "Features":
-        """The same rows with every number as a category."""
+        """With every number as a category of its bins. These come before the other categories."""
         numbers = self.encoder.numbers
         if not numbers:
             return self
-        edges = np.full((len(numbers), max(len(number.edges) for number in numbers) + 1), np.inf)
+        most_edges = max(len(number.edges) for number in numbers)
+        edges = np.full((len(numbers), most_edges + 1), np.inf)
         for j, number in enumerate(numbers):
             edges[j, : len(number.edges)] = number.edges
-        return self.recoded(
-            self.encoder.binned, np.empty((len(self), 0)), np.hstack([_bin(self.values, edges), self.codes])
-        )
+        codes = np.hstack([_bin(self.values, edges), self.codes])
+        no_numbers = np.empty((len(self), 0))
+        return self.recoded(self.encoder.binned, no_numbers, codes)
+
+    def binning(self, names: Collection[str]) -> "Features":
+        """Like `binned`, for only the named numbers."""
+        encoder = self.encoder.binning(names)
+        numbers = self.select([number.name for number in encoder.numbers])
+        categories = self.binned.select([category.name for category in encoder.categories])
+        return replace(categories, encoder=encoder, values=numbers.values)
 
     @cached_property
     def gaps_as_levels(self) -> "Features":
+        """With the gaps of each coded category as one more level of it."""
         encoder = self.encoder.with_gap_levels
-        last_levels = (np.diff(encoder.first_items)[: len(encoder.coded)] - 1).astype(np.int32)
-        return self.recoded(encoder, self.values, np.where(self.codes == GAP, last_levels, self.codes))
-
-    def binning(self, names: Collection[str]) -> "Features":
-        """With the named numbers as categories."""
-        encoder = self.encoder.binning(names)
-        measured = self.select([number.name for number in encoder.numbers])
-        coded = self.binned.select([category.name for category in encoder.categories])
-        return replace(coded, encoder=encoder, values=measured.values)
+        gap_codes = (encoder.level_counts[: len(encoder.coded)] - 1).astype(np.int32)
+        return self.recoded(encoder, self.values, np.where(self.codes == GAP, gap_codes, self.codes))
 
     def select(self, names: Collection[str]) -> "Features":
-        """Only the named columns."""
-        old, wanted = self.encoder, set(names)
-        if wanted >= set(old.names):
+        """Only the named features, in their present order."""
+        encoder = self.encoder
+        wanted = set(names)
+        if wanted >= set(encoder.names):
             return self
-        numbers, categories = (
-            np.array([one.name in wanted for one in group], bool) for group in (old.numbers, old.categories)
+        keeps_number = np.array([number.name in wanted for number in encoder.numbers], bool)
+        keeps_category = np.array([category.name in wanted for category in encoder.categories], bool)
+        baskets = self._baskets.select(keeps_category[encoder.item_columns])
+        return Features(
+            encoder=encoder.select(wanted),
+            values=self.values.compress(keeps_number, axis=1),
+            codes=self.codes.compress(keeps_category[: len(encoder.coded)], axis=1),
+            weights=self.weights,
+            basket_starts=baskets.starts,
+            basket_ids=baskets.ids,
         )
-        encoder = old.select(wanted)
-        kept_items = categories[old.item_columns]
-        kept = kept_items[self.basket_ids]
-        starts = np.append(0, np.cumsum(kept))[self.basket_starts]
-        ids = (np.cumsum(kept_items) - 1)[self.basket_ids[kept]]
-        values, codes = self.values.compress(numbers, axis=1), self.codes.compress(categories[: len(old.coded)], axis=1)
-        return Features(encoder, values, codes, self.weights, starts, ids.astype(np.int32))
 
     def recoded(self, encoder: Encoder, values: Floats, codes: Ints) -> "Features":
-        """Under an encoder with other coded categories, whose number of items moves the baskets' ids."""
-        ids = self.basket_ids + np.int32(encoder.item_count - self.encoder.item_count)
-        return replace(self, encoder=encoder, values=values, codes=codes, basket_ids=ids)
+        """With new `values` and `codes`, under an encoder that has the same baskets."""
+        # The baskets' items come last, so their ids move with the number of items before them.
+        shift = np.int32(encoder.item_count - self.encoder.item_count)
+        return replace(self, encoder=encoder, values=values, codes=codes, basket_ids=self.basket_ids + shift)
 
-    def design(self, blocks: Sequence[Floats], items: Items | None = None, width: int | None = None) -> Any:
-        """The blocks of numbers beside the one-hot items: an array, or a sparse one where that multiplies faster."""
-        items = self.items if items is None else items
-        width, count = self.encoder.item_count if width is None else width, sum(block.shape[1] for block in blocks)
-        if width > 32 + 12 * len(items.ids) / max(1, len(self)):
-            return sparse.hstack([sparse.csr_array(np.hstack(blocks)), items.matrix(width)], format="csr")
-        dense = np.zeros((len(self), count + width))
-        np.concatenate(blocks, axis=1, out=dense[:, :count])
-        items.mark(dense, count)
-        return dense
 
-    def _items_with(self, values: Floats) -> Items:
-        return Items(*list_items(self.codes, self.encoder.first_items, self.basket_starts, self.basket_ids, values))
-
-    def _rescaled(self, scales: Floats, factors: Floats, gap: float, width: int) -> tuple[Floats, int]:
-        # Other units leave noise in the last bits, enough to break ties another way. A fine grid removes it.
-        grid = 2.0 ** (np.floor(np.log2(1.2345 * self.encoder.of_numbers("spread") / scales)) - 38)
-        out = np.zeros((len(self), padded(len(scales), width)))
-        gaps = _rescale(self.values, self.encoder.of_numbers("centre"), 1 / (scales * grid), factors * grid, gap, out)
-        return out, gaps
+def _encode_numbers(encoder: Encoder, batch: pa.RecordBatch) -> Floats:
+    columns = np.empty((len(encoder.numbers), batch.num_rows))
+    for j, number in enumerate(encoder.numbers):
+        columns[j] = _number_cells(number, batch[number.name])
+    # This is made outside the kernel because numpy asks for huge pages, which are far cheaper to touch.
+    values = np.empty((batch.num_rows, len(encoder.numbers)))
+    _transpose(columns, values)
+    return values
 
 
 def _number_cells(number: Number, cells: pa.Array) -> Floats:
@@ -209,27 +270,42 @@ def _number_cells(number: Number, cells: pa.Array) -> Floats:
     return np.where(ranks < 0, np.nan, ranks)
 
 
+def _encode_categories(encoder: Encoder, batch: pa.RecordBatch) -> Ints:
+    codes = np.empty((batch.num_rows, len(encoder.coded)), np.int32)
+    for j, category in enumerate(encoder.coded):
+        codes[:, j] = as_codes(batch[category.name], category.level_array)
+    return codes
+
+
+def _encode_weights(encoder: Encoder, batch: pa.RecordBatch) -> Floats:
+    weights = np.ones(batch.num_rows)
+    if encoder.row_weights in batch.schema.names:
+        weights *= as_numbers("row_weights", batch[encoder.row_weights]) * encoder.row_weight_factor
+    return weights
+
+
 @kernel
 def _transpose(columns: Floats, rows: Floats) -> None:
-    for start in range(0, len(rows), 64):
+    for start in range(0, len(rows), TRANSPOSE_BLOCK_ROWS):
         for j in range(len(columns)):
-            for i in range(start, min(len(rows), start + 64)):
+            for i in range(start, min(len(rows), start + TRANSPOSE_BLOCK_ROWS)):
                 rows[i, j] = columns[j, i]
 
 
 @kernel
 def _rescale(values: Floats, centres: Floats, to_grid: Floats, from_grid: Floats, gap: float, out: Floats) -> int:
-    gaps = 0
+    gap_count = 0
     for i in range(len(values)):
         for j in range(values.shape[1]):
-            missing = np.isnan(values[i, j])
-            out[i, j] = gap if missing else np.rint((values[i, j] - centres[j]) * to_grid[j]) * from_grid[j]
-            gaps += missing
-    return gaps
+            is_gap = np.isnan(values[i, j])
+            out[i, j] = gap if is_gap else np.rint((values[i, j] - centres[j]) * to_grid[j]) * from_grid[j]
+            gap_count += is_gap
+    return gap_count
 
 
 @kernel
 def _bin(values: Floats, edges: Floats) -> Ints:
+    """`edges` is (numbers, any), padded with infinity. Counting them all has no branch to mispredict."""
     codes = np.empty(values.shape, np.int32)
     for i in range(len(values)):
         for j in range(values.shape[1]):

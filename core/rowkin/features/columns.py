@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 Kind = Literal["numeric", "categorical", "ordinal", "basket", "datetime", "identifier", "text", "constant"]
 FEATURE_KINDS: frozenset[Kind] = frozenset({"numeric", "categorical", "ordinal", "basket"})
+"""The kinds of the columns that are features by default."""
 
 
 class Frequency(BaseModel):

@@ -9,6 +9,9 @@ from pydantic import BaseModel, ConfigDict
 
 from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.caches import cached_property
+from rowkin.specs.features import FeatureKinds
+
+GAP_LEVEL = "(gap)"
 
 
 class _Frozen(BaseModel):
@@ -18,7 +21,9 @@ class _Frozen(BaseModel):
 class Feature(_Frozen):
     name: str
     weight: float = 1.0
+    """A feature of weight 2 counts as if it stood in the table twice."""
     levels: list[str] = []
+    """The values of a category or an ordinal, as text. A value's code or rank is its position here."""
 
     @cached_property
     def level_array(self) -> pa.Array:
@@ -26,55 +31,121 @@ class Feature(_Frozen):
 
 
 class Category(Feature):
+    """A categorical column, with one level in each row, or a column of baskets, with any number of them."""
+
     basket: bool = False
 
 
 class Number(Feature):
-    """A numeric column. One with `levels` is ordinal, and its values are ranks."""
+    """A numeric column. One with `levels` is ordinal, and its values are ranks from 0.
+
+    The statistics are weighted by row, leave gaps out, and are in the column's own units.
+    """
 
     mean: float = 0.0
     deviation: float = 1.0
     low: float = 0.0
     high: float = 0.0
     centre: float = 0.0
+    """The mean, or the median under a robust scale. The Euclidean view of x is (x - centre) / scale · √weight."""
     scale: float = 1.0
+    """What the spec's `features.scale` asks for. It is never 0."""
     spread: float = 1.0
-    """Like the deviation, but not inflated by outliers."""
+    """The deviation, or the interquartile range if that is smaller, as it is with outliers. It is never 0."""
     edges: list[float] = []
     """Between bins. A value on an edge belongs to the bin above."""
     is_time: bool = False
+    """The values are days since 1970."""
 
     def binned(self) -> Category:
+        """A category with a level for each bin. An ordinal keeps its own levels."""
         bounds = [self.low, *self.edges, self.high]
         names = self.levels or [f"{low:.6g} to {high:.6g}" for low, high in pairwise(bounds)]
         return Category(name=self.name, weight=self.weight, levels=names)
 
 
 class Encoder(_Frozen):
-    """An item is one level of one category. Items are numbered through `categories`, where baskets come last."""
+    """What a job learned about its features. `Features.encode` applies it to a batch of rows.
+
+    An item is one level of one category. Items are numbered through `categories`, where baskets come last.
+
+    An encoder that is derived from another, as by `select`, describes rows that are already encoded. It has none of
+    the settings for gaps and row weights.
+    """
 
     numbers: list[Number] = []
     categories: list[Category] = []
     drop_gaps: bool = False
+    """A row with a gap gets weight 0 and no cluster."""
     row_weights: str | None = None
+    """The name of the column of row weights."""
     row_weight_factor: float = 1.0
+    """Brings the mean of the row weights to 1, unless they are whole numbers, which count copies."""
 
     @cached_property
     def names(self) -> list[str]:
+        """Of the numbers, and then of the categories."""
         return [feature.name for feature in (*self.numbers, *self.categories)]
 
     @property
-    def kinds(self) -> dict[str, str]:
-        numbers = {one.name: "ordinal" if one.levels else "numeric" for one in self.numbers}
-        return numbers | {one.name: "basket" if one.basket else "categorical" for one in self.categories}
+    def kinds(self) -> FeatureKinds:
+        kinds: FeatureKinds = {}
+        for number in self.numbers:
+            kinds[number.name] = "ordinal" if number.levels else "numeric"
+        for category in self.categories:
+            kinds[category.name] = "basket" if category.basket else "categorical"
+        return kinds
+
+    # The numbers. Each array is (numbers,), and holds one field of `Number`.
 
     @cached_property
     def ordinals(self) -> list[str]:
+        """The names of the ordinal numbers."""
         return [number.name for number in self.numbers if number.levels]
 
     @cached_property
+    def number_weights(self) -> Floats:
+        return np.array([number.weight for number in self.numbers], float)
+
+    @property
+    def centres(self) -> Floats:
+        return np.array([number.centre for number in self.numbers], float)
+
+    @property
+    def scales(self) -> Floats:
+        return np.array([number.scale for number in self.numbers], float)
+
+    @property
+    def deviations(self) -> Floats:
+        return np.array([number.deviation for number in self.numbers], float)
+
+    @property
+    def spreads(self) -> Floats:
+        return np.array([number.spread for number in self.numbers], float)
+
+    @property
+    def lows(self) -> Floats:
+        return np.array([number.low for number in self.numbers], float)
+
+    @property
+    def ranges(self) -> Floats:
+        """(numbers,): high - low, or 1 for a constant, so that it can be divided by."""
+        ranges = np.array([number.high - number.low for number in self.numbers], float)
+        return np.where(ranges > 0, ranges, 1.0)
+
+    @property
+    def scaled_deviations(self) -> Floats:
+        """(numbers,): the standard deviations in the Euclidean view."""
+        return self.deviations / self.scales * np.sqrt(self.number_weights)
+
+    def of_numbers(self, field: str) -> Floats:
+        return np.array([getattr(number, field) for number in self.numbers], float)
+
+    # The categories and their items.
+
+    @cached_property
     def coded(self) -> list[Category]:
-        """The categories that have one value in each row."""
+        """The categories that have one value in each row: all but the baskets."""
         return [category for category in self.categories if not category.basket]
 
     @cached_property
@@ -82,9 +153,19 @@ class Encoder(_Frozen):
         return len(self.coded) < len(self.categories)
 
     @cached_property
+    def category_weights(self) -> Floats:
+        """(categories,)."""
+        return np.array([category.weight for category in self.categories], float)
+
+    @cached_property
     def first_items(self) -> Ints:
-        """Where each category's items start, and after them the number of items."""
+        """(categories + 1,): the id of each category's first item, and after them the number of items."""
         return np.cumsum([0, *(len(category.levels) for category in self.categories)])
+
+    @property
+    def level_counts(self) -> Ints:
+        """(categories,)."""
+        return np.diff(self.first_items)
 
     @cached_property
     def item_count(self) -> int:
@@ -92,37 +173,55 @@ class Encoder(_Frozen):
 
     @cached_property
     def item_columns(self) -> Ints:
-        return np.repeat(np.arange(len(self.categories)), np.diff(self.first_items))
+        """(items,): the position of each item's category in `categories`."""
+        return np.repeat(np.arange(len(self.categories)), self.level_counts)
 
     @cached_property
     def item_weights(self) -> Floats:
+        """(items,): the weight of each item's category."""
         return self.category_weights[self.item_columns]
 
     @cached_property
     def in_basket(self) -> Mask:
+        """(items,): whether each item's category is a basket."""
         return self.item_columns >= len(self.coded)
 
-    @cached_property
-    def category_weights(self) -> Floats:
-        return np.array([category.weight for category in self.categories], float)
+    def item(self, item: int) -> tuple[str, str]:
+        """The name of an item's column, and its level."""
+        column = self.item_columns[item]
+        category = self.categories[column]
+        return category.name, category.levels[item - self.first_items[column]]
 
-    @cached_property
-    def number_weights(self) -> Floats:
-        return self.of_numbers("weight")
+    def by_column(self, per_item: Floats) -> Floats:
+        """Sum (..., items) over each category's items, to give (..., categories)."""
+        if not self.categories:
+            return per_item
+        # `reduceat` would be wrong for an empty group, but every category has at least one item.
+        return np.add.reduceat(per_item, self.first_items[:-1], axis=-1)
 
-    @property
-    def scaled_deviations(self) -> Floats:
-        """In the Euclidean view."""
-        return self.of_numbers("deviation") / self.of_numbers("scale") * np.sqrt(self.number_weights)
+    # Derived encoders. `Features` has a method for each, which converts the rows as well.
 
     @cached_property
     def binned(self) -> "Encoder":
+        """With every number as a category. These come before the other categories."""
         return Encoder(categories=[*(number.binned() for number in self.numbers), *self.categories])
+
+    def binning(self, names: Collection[str]) -> "Encoder":
+        """Like `binned`, for only the named numbers."""
+        numbers = [number for number in self.numbers if number.name not in names]
+        still_numbers = {number.name for number in numbers}
+        categories = [category for category in self.binned.categories if category.name not in still_numbers]
+        return Encoder(numbers=numbers, categories=categories)
 
     @cached_property
     def with_gap_levels(self) -> "Encoder":
-        coded = [Category(name=one.name, weight=one.weight, levels=[*one.levels, "(gap)"]) for one in self.coded]
-        return Encoder(numbers=self.numbers, categories=[*coded, *self.categories[len(coded) :]])
+        """With one more level, for gaps, at the end of each coded category."""
+        coded = [
+            Category(name=category.name, weight=category.weight, levels=[*category.levels, GAP_LEVEL])
+            for category in self.coded
+        ]
+        baskets = self.categories[len(coded) :]
+        return Encoder(numbers=self.numbers, categories=[*coded, *baskets])
 
     def select(self, names: Collection[str]) -> "Encoder":
         """Only the named features, in their present order."""
@@ -130,24 +229,3 @@ class Encoder(_Frozen):
         numbers = [number for number in self.numbers if number.name in wanted]
         categories = [category for category in self.categories if category.name in wanted]
         return Encoder(numbers=numbers, categories=categories)
-
-    def binning(self, names: Collection[str]) -> "Encoder":
-        """With the named numbers as categories, which come before the others."""
-        numbers = [number for number in self.numbers if number.name not in names]
-        kept = {number.name for number in numbers}
-        categories = [category for category in self.binned.categories if category.name not in kept]
-        return Encoder(numbers=numbers, categories=categories)
-
-    def of_numbers(self, field: str) -> Floats:
-        return np.array([getattr(number, field) for number in self.numbers], float)
-
-    def item(self, item: int) -> tuple[str, str]:
-        """An item's column and value."""
-        column = self.item_columns[item]
-        return self.categories[column].name, self.categories[column].levels[item - self.first_items[column]]
-
-    def by_column(self, per_item: Floats) -> Floats:
-        """Sum the last axis over each category's items. Every category has at least one."""
-        if not self.categories:
-            return per_item
-        return np.add.reduceat(per_item, self.first_items[:-1], axis=-1)

@@ -1,7 +1,11 @@
-"""Factor analysis of mixed data (Pagès 2004), with FactoMineR's scaling."""
+"""Factor analysis of mixed data (Pagès 2004), with FactoMineR's scaling.
+
+It is the principal component analysis of the standardised numbers beside the one-hot items, each item divided by the
+root of its share of the rows. The design matrix here is the Euclidean view, whose width is numbers + items.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -13,81 +17,153 @@ from rowkin.features.table import Table
 from rowkin.features.view import View
 from rowkin.kernels.arrays import Floats
 
+# The whole covariance matrix is decomposed up to this width, or where a large share of its components is wanted.
 DENSE_WIDTH = 1200
+DENSE_WIDTH_PER_COMPONENT = 6
+# A wider table is fitted on a sample of about this many cells, but is never thinned to fewer than this many rows.
 WIDE_CELLS = 2_000_000
+LEAST_WIDE_ROWS = 2000
+
 BASKET_COMPONENTS = 20
+"""More components by default for a table with baskets, where one column holds many items."""
+MEASURED_ROWS = 2000
+"""The range and deviation of each component, for its encoder, are measured on this many rows."""
 
 
 @dataclass(frozen=True, eq=False)
 class Famd(View):
+    """A fitted projection onto the leading components. A row's coordinates are its Euclidean view @ axes - origin."""
+
     axes: Floats
-    """(numbers and items, components), to multiply the Euclidean view by."""
+    """(numbers + items, components)."""
     origin: Floats
+    """(components,): the mean row @ axes."""
     eigenvalues: Floats
+    """(components,): the variance along each axis, falling."""
     inertia: float
+    """The total variance: the sum of all the eigenvalues, kept or not."""
     encoder: Encoder
+    """Of the coordinates, as numbers."""
 
     @classmethod
     def fit(cls, table: Table, components: int | None = None) -> "Famd":
-        """PCA of standardised numbers beside one-hot categories over the root of their share.
+        """By default there are as many components as columns, and never more than numbers + items.
 
-        By default there are as many components as columns. Very wide tables are fitted on a sample.
+        It costs one pass, or for a very wide table, an iteration on a sample of the pool.
         """
-        encoder, count = table.encoder, len(table.encoder.numbers)
-        width = count + encoder.item_count
-        components = min(width, components or len(encoder.names) + BASKET_COMPONENTS * encoder.has_baskets)
-        pool, is_narrow = table.pool.features, width <= max(DENSE_WIDTH, 6 * components)
-        if is_narrow:
-            sums, products = table.total(lambda batch, _: _products(batch))
-            means, products = sums / table.weights.sum(), products / table.weights.sum()
+        encoder = table.encoder
+        width = len(encoder.numbers) + encoder.item_count
+        count = min(width, components or _default_components(encoder))
+        if width <= max(DENSE_WIDTH, DENSE_WIDTH_PER_COMPONENT * count):
+            rows = table.pool.features
+            pca = _dense_pca(table)
         else:
-            pool = table.pool.thinned(max(2000, WIDE_CELLS // len(encoder.names))).features
-            design, shares = pool.design([pool.scaled]), pool.weights / pool.weights.sum()
-            means = shares @ design
-        variances = encoder.scaled_deviations**2
-        norms = np.concatenate([variances, means[count:]])
-        weights = np.concatenate([encoder.number_weights, encoder.item_weights])
-        factors = np.sqrt(weights / np.where(norms > 0, norms, np.inf))
-        if is_narrow:
-            eigenvalues, vectors = np.linalg.eigh((products - np.outer(means, means)) * np.outer(factors, factors))
-        else:
-            eigenvalues, vectors = _leading(design, shares, factors, components)
-        eigenvalues, vectors = eigenvalues[::-1][:components].clip(0), vectors[:, ::-1][:, :components]
-        vectors = vectors * np.where(np.arange(1, width + 1) ** 0.5 @ vectors < 0, -1, 1)  # Signs are arbitrary.
-        axes = factors[:, None] * vectors
-        inertia = float(weights[:count] @ (variances > 0) + weights[count:] @ (1 - means[count:]))
-        projection = cls(axes, means @ axes, eigenvalues, inertia, Encoder())
-        some = pool.take(np.arange(min(len(pool), 2000)))
-        return replace(projection, encoder=Features.of_numbers(projection.coordinates(some), some.weights).encoder)
+            rows = table.pool.thinned(max(LEAST_WIDE_ROWS, WIDE_CELLS // len(encoder.names))).features
+            pca = _iterative_pca(encoder, rows, count)
+
+        eigenvalues = pca.eigenvalues[::-1][:count].clip(0)
+        vectors = _with_fixed_signs(pca.vectors[:, ::-1][:, :count])
+        axes = pca.factors[:, None] * vectors
+        projection = cls(axes, pca.means @ axes, eigenvalues, _inertia(encoder, pca.means), Encoder())
+
+        measured = rows.take(np.arange(min(len(rows), MEASURED_ROWS)))
+        projected = Features.of_numbers(projection.coordinates(measured), measured.weights)
+        return replace(projection, encoder=projected.encoder)
 
     def coordinates(self, features: Features) -> Floats:
-        count = features.values.shape[1]
-        items = features.items.matrix(len(self.axes) - count)
-        return features.scaled @ self.axes[:count] + items @ self.axes[count:] - self.origin
+        """(rows, components), for rows under the encoder of the fitted table."""
+        numbers = features.values.shape[1]
+        number_axes = self.axes[:numbers]
+        item_axes = self.axes[numbers:]
+        one_hot = features.items.matrix(len(item_axes))
+        return features.scaled @ number_axes + one_hot @ item_axes - self.origin
 
     def plane(self, features: Features) -> Floats:
-        """The first two coordinates, for a map. The second is 0 where there is only one."""
+        """(rows, 2): the first two coordinates, for a map. The second is 0 where there is only one."""
         return np.pad(self.coordinates(features), ((0, 0), (0, 1)))[:, :2]
 
     def apply(self, features: Features) -> Features:
-        """The rows as numeric features."""
-        return replace(Features.of_numbers(self.coordinates(features), features.weights), encoder=self.encoder)
+        """The rows' coordinates, as numeric features."""
+        projected = Features.of_numbers(self.coordinates(features), features.weights)
+        return replace(projected, encoder=self.encoder)
 
 
-def _leading(design: Any, shares: Floats, factors: Floats, count: int) -> tuple[Floats, Floats]:
-    """The largest eigenvalues, rising, and their vectors, without forming the covariance."""
-    means, width = shares @ design, len(factors)
+class _Pca(NamedTuple):
+    """Of the design matrix, after each column is centred and multiplied by its factor."""
+
+    means: Floats
+    """(width,). An item's mean is its share of the rows."""
+    factors: Floats
+    """(width,)."""
+    eigenvalues: Floats
+    """(found,), rising."""
+    vectors: Floats
+    """(width, found)."""
+
+
+def _default_components(encoder: Encoder) -> int:
+    if encoder.has_baskets:
+        return len(encoder.names) + BASKET_COMPONENTS
+    return len(encoder.names)
+
+
+def _scaling_factors(encoder: Encoder, means: Floats) -> Floats:
+    """(width,): √(weight / variance) for a number and √(weight / share) for an item, or 0 where that divisor is 0."""
+    item_shares = means[len(encoder.numbers) :]
+    divisors = np.concatenate([encoder.scaled_deviations**2, item_shares])
+    weights = np.concatenate([encoder.number_weights, encoder.item_weights])
+    return np.sqrt(weights / np.where(divisors > 0, divisors, np.inf))
+
+
+def _inertia(encoder: Encoder, means: Floats) -> float:
+    """Each number that varies adds its weight, and each item its weight · (1 - share)."""
+    varies = encoder.scaled_deviations**2 > 0
+    item_shares = means[len(encoder.numbers) :]
+    return float(encoder.number_weights @ varies + encoder.item_weights @ (1 - item_shares))
+
+
+def _dense_pca(table: Table) -> _Pca:
+    """Every component, from the covariance matrix of all the rows."""
+    sums, products = table.total(lambda batch, _: _sums_and_products(batch))
+    total_weight = table.weights.sum()
+    means = sums / total_weight
+    products = products / total_weight
+    factors = _scaling_factors(table.encoder, means)
+    covariance = (products - np.outer(means, means)) * np.outer(factors, factors)
+    eigenvalues, vectors = np.linalg.eigh(covariance)
+    return _Pca(means, factors, eigenvalues, vectors)
+
+
+def _sums_and_products(batch: Features) -> tuple[Floats, Floats]:
+    """The design matrix's weighted (width,) column sums, and (width, width) sums of products."""
+    design = batch.design([batch.scaled])
+    weighted = design if (batch.weights == 1).all() else design * np.sqrt(batch.weights)[:, None]
+    products = weighted.T @ weighted
+    if sparse.issparse(products):
+        products = products.toarray()
+    return batch.weights @ design, products
+
+
+def _iterative_pca(encoder: Encoder, rows: Features, count: int) -> _Pca:
+    """The `count` leading components, by Lanczos iteration, which never forms the covariance matrix."""
+    design = rows.design([rows.scaled])
+    row_shares = rows.weights / rows.weights.sum()
+    means = row_shares @ design
+    factors = _scaling_factors(encoder, means)
+    width = len(factors)
 
     def covariance_times(vector: Floats) -> Floats:
         scaled = factors * vector.ravel()
-        return factors * ((shares * (design @ scaled)) @ design - means * (means @ scaled))
+        uncentred = (row_shares * (design @ scaled)) @ design
+        return factors * (uncentred - means * (means @ scaled))
 
-    operator = LinearOperator((width, width), covariance_times, dtype=float)
-    return eigsh(operator, count, v0=np.random.default_rng(0).random(width), tol=1e-6)
+    covariance = LinearOperator((width, width), covariance_times, dtype=float)
+    start = np.random.default_rng(0).random(width)
+    eigenvalues, vectors = eigsh(covariance, count, v0=start, tol=1e-6)
+    return _Pca(means, factors, eigenvalues, vectors)
 
 
-def _products(batch: Features) -> tuple[Floats, Floats]:
-    design: Any = batch.design([batch.scaled])
-    rooted = design if (batch.weights == 1).all() else design * np.sqrt(batch.weights)[:, None]
-    products = rooted.T @ rooted
-    return batch.weights @ design, products.toarray() if sparse.issparse(products) else products
+def _with_fixed_signs(vectors: Floats) -> Floats:
+    """An eigenvector's sign is arbitrary. Turn each towards one direction, so uneven that none is orthogonal to it."""
+    direction = np.arange(1, len(vectors) + 1) ** 0.5
+    return vectors * np.where(direction @ vectors < 0, -1, 1)

@@ -1,11 +1,17 @@
-"""Passes over a source. A large one is cut into shards, which the host may give to other workers."""
+"""Passes over a source. A large one is cut into shards, which the host may give to other workers.
+
+A pass calls `work(batch, span)` for each batch, in several threads, and returns the sum of the answers. `span` is the
+slice of the source's rows that the batch holds. An answer is anything that `add` can add and that `Host.spread` can
+carry: a number, an array, a dataclass with `__add__`, None, or a list of those. `Parts` collects answers instead.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
@@ -14,12 +20,17 @@ from rowkin.host import Host
 from rowkin.kernels import parallel
 
 SHARDS_PER_LIMIT = 4
-Work = Callable[[Any, slice], Any]
+"""A shard is this many times smaller than `Host.shard_cells`, so that a table just over that is shared out too."""
+
+Batch = TypeVar("Batch", pa.RecordBatch, Features)
+FeatureWork = Callable[[Features, slice], Any]
+FeaturePass = Callable[[FeatureWork], Any]
+"""Makes one pass over encoded batches, and returns the sum of the work's answers."""
 
 
 @dataclass(frozen=True, eq=False)
 class Parts:
-    """For answers that are to be laid end to end, not summed."""
+    """For answers that are to be laid end to end, not summed. The work returns `Parts([answer])`."""
 
     parts: list[Any]
 
@@ -27,65 +38,80 @@ class Parts:
         return Parts(self.parts + other.parts)
 
     def joined(self, dtype: Any) -> np.ndarray:
-        """Uses up the parts, so that they and the whole are not both kept."""
+        """The (..., batch rows) arrays as one (..., rows). It uses up the parts, so that both are not kept at once."""
         if len(self.parts) == 1:
             return self.parts.pop().astype(dtype, copy=False)
-        ends = np.cumsum([0, *(part.shape[-1] for part in self.parts)])
-        whole = np.empty((*self.parts[0].shape[:-1], ends[-1]), dtype)
+        starts = np.cumsum([0, *(part.shape[-1] for part in self.parts)])
+        whole = np.empty((*self.parts[0].shape[:-1], starts[-1]), dtype)
 
-        def move(place: int) -> None:
-            whole[..., ends[place] : ends[place + 1]], self.parts[place] = self.parts[place], None
+        def move(position: int) -> None:
+            whole[..., starts[position] : starts[position + 1]] = self.parts[position]
+            self.parts[position] = None
 
-        parallel.each(move, range(len(self.parts)))  # The first touch of fresh memory is what takes the time.
+        # Threads help because the first touch of fresh memory is what takes the time.
+        parallel.each(move, range(len(self.parts)))
         return whole
 
 
 def add(left: Any, right: Any) -> Any:
-    """Lists and tuples add entry by entry, and None adds nothing."""
+    """The sum of two answers. Lists and tuples add entry by entry, to give a list, and None adds nothing."""
     if isinstance(left, list | tuple):
         return list(map(add, left, right))
-    return right if left is None else left if right is None else left + right
+    if left is None:
+        return right
+    if right is None:
+        return left
+    return left + right
 
 
 @dataclass(frozen=True)
 class Passes:
+    """Makes passes over some columns of a source."""
+
     source: Source
     names: list[str]
     host: Host
 
-    def total(self, work: Work) -> Any:
-        """The sum of `work(Arrow batch, its rows)`, added in the same order wherever the shards run."""
+    def total(self, work: Callable[[pa.RecordBatch, slice], Any]) -> Any:
+        """One pass over Arrow batches. The answers are added in the same order wherever the shards run."""
 
-        def of_shard(rows: slice) -> Any:
-            return reduce(
-                add,
-                parallel.stream(
-                    lambda entry: work(*entry), _numbered(self.source.batches(self.names, rows), rows.start)
-                ),
-            )
+        def of_shard(shard: slice) -> Any:
+            return _sum_over(self.source.batches(self.names, shard), work, first_row=shard.start)
 
-        rows, limit = self.source.rows, self.host.shard_cells
-        if rows * len(self.source.columns) <= limit:
+        rows = self.source.rows
+        columns = len(self.source.columns)
+        if rows * columns <= self.host.shard_cells:
             return of_shard(slice(0, rows))
-        shards = parallel.slices(rows, max(1, limit // SHARDS_PER_LIMIT // len(self.source.columns)))
-        return reduce(add, self.host.spread(of_shard, shards))
+        shard_rows = max(1, self.host.shard_cells // SHARDS_PER_LIMIT // columns)
+        return reduce(add, self.host.spread(of_shard, parallel.slices(rows, shard_rows)))
 
-    def encoded(self, encoder: Encoder, kept: dict[int, Features]) -> Callable[[Work], Any]:
-        """`total` over encoded batches: those `kept` in memory by first row, or else read again."""
+    def encoded(self, encoder: Encoder, resident: dict[int, Features]) -> FeaturePass:
+        """Like `total`, over encoded batches.
 
-        def total(work: Work) -> Any:
-            if not kept:
-                return self.total(lambda batch, rows: work(Features.encode(encoder, batch), rows))
-            if len(kept) == 1:
-                return work(kept[0], slice(0, len(kept[0])))
-            # A copy lets a batch's views go when its turn ends.
-            batches = _numbered((kept[start].without_caches() for start in sorted(kept)), 0)
-            return reduce(add, parallel.stream(lambda entry: work(*entry), batches))
+        `resident` holds all the batches by their first rows. If it is empty, each pass reads and encodes them again.
+        """
+
+        def total(work: FeatureWork) -> Any:
+            if not resident:
+                return self.total(lambda batch, span: work(Features.encode(encoder, batch), span))
+            if len(resident) == 1:
+                only = resident[0]
+                return work(only, slice(0, len(only)))
+            # The work gets a copy, so that what it derives from a batch is freed when that batch's turn ends.
+            batches = (resident[start].without_caches() for start in sorted(resident))
+            return _sum_over(batches, work, first_row=0)
 
         return total
 
 
-def _numbered(batches: Iterable[Any], start: int) -> Iterator[tuple[Any, slice]]:
+def _sum_over(batches: Iterable[Batch], work: Callable[[Batch, slice], Any], first_row: int) -> Any:
+    answers = parallel.stream(lambda batch_and_span: work(*batch_and_span), _with_spans(batches, first_row))
+    return reduce(add, answers)
+
+
+def _with_spans(batches: Iterable[Batch], first_row: int) -> Iterator[tuple[Batch, slice]]:
+    """Empty batches are left out."""
+    start = first_row
     for batch in batches:
         if len(batch):
             yield batch, slice(start, start + len(batch))

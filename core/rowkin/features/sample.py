@@ -6,133 +6,186 @@ import numpy as np
 
 from rowkin.features.batch import Features
 from rowkin.features.hashing import hash_rows
-from rowkin.kernels import parallel
+from rowkin.features.ranks import rank_columns
 from rowkin.kernels.arrays import Floats, Ints, sum_by
 from rowkin.kernels.caches import cached_property
+
+# Duplicates are not judged in a sample with fewer distinct rows, or fewer dataset rows for each, than these.
+LEAST_JUDGED_ROWS = 30
+LEAST_JUDGED_REPEATS = 1.2
+SINGLE_ROW_WEIGHT = 1.5
+"""A distinct row of less weight occurs once."""
+FEW_SINGLE_ROWS = 0.2
+"""As a share of the distinct rows."""
+MANY_COMBINATIONS = 100
+"""With this many possible rows for each that occurs, chance would repeat hardly any."""
+
+SYSTEMATIC_OFFSET = 0.618033989
+"""Where in its interval each mark of a systematic sample lies. It is not round, so no mark falls between two rows."""
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """Rows of a dataset, with their duplicates merged. Its length is the number of distinct rows.
+
+    If the dataset's rows 0, 1 and 2 are a, b and a, then `features` could be [b, a] with weights [1, 2]. `rows` is then
+    [1, 0, 2] and `stands_for` [0, 1, 1]. So `labels[stands_for]` turns labels of `features` into labels of `rows`.
+
+    The distinct rows are in the order of a hash of their ranks and items. That is as good as random, and depends on
+    neither the order of the file nor the units.
+    """
+
     features: Features
-    """Each row stands for all its duplicates and carries their weight."""
+    """The distinct rows. Each carries the weight of its duplicates, and a share of that of any rows left out."""
     rows: Ints
-    """The dataset rows behind `features`, duplicates side by side."""
+    """(sampled rows,): the numbers of the dataset's rows that are in the sample, with duplicates side by side."""
     stands_for: Ints
-    """For each of `rows`, its place in `features`."""
+    """(sampled rows,): for each of `rows`, the position of its distinct row in `features`."""
     is_whole: bool
-    """Nothing was left out to save work."""
+    """No row was left out to save work."""
 
     def __len__(self) -> int:
         return len(self.features)
 
     @classmethod
     def of(cls, features: Features, rows: Ints, is_whole: bool, ranks: Ints | None = None) -> "Sample":
-        """Merge the duplicates among `features`, which are the dataset's `rows`."""
-        hashes = hash_rows(rank_columns(features)[0] if ranks is None else ranks, features)
+        """Merge the duplicates among `features`, whose numbers in the dataset are the (rows,) `rows`.
+
+        `ranks` are those of `rank_columns`, for a caller that already has them.
+        """
+        hashes = hash_rows(rank_columns(features.values).ranks if ranks is None else ranks, features)
         order = np.argsort(hashes)
         is_first = np.append(True, np.diff(hashes[order]) != 0)
         stands_for = np.cumsum(is_first) - 1
         if not is_first.all():
+            # That sort is not stable, so put each group of duplicates back in its given order.
             order = order[np.argsort(stands_for * len(order) + order)]
         weights = sum_by(stands_for, features.weights[order])
         return cls(features.take(order[is_first], weights), rows[order], stands_for, is_whole)
 
     @cached_property
-    def binned(self) -> "Sample":
-        return self.seen_as(self.features.binned)
-
-    def seen_as(self, view: Features) -> "Sample":
-        """The same rows in another view of them, in which more may be duplicates."""
-        if view is self.features:
-            return self
-        merged = Sample.of(view, np.arange(len(self)), self.is_whole)
-        places = merged.stands_for[np.argsort(merged.rows)][self.stands_for]
-        order = np.argsort(places, kind="stable")
-        return replace(merged, rows=self.rows[order], stands_for=places[order])
-
-    @cached_property
     def first_rows(self) -> Ints:
-        """One dataset row for each row of `features`."""
+        """(distinct rows,): for each row of `features`, the first of the dataset's `rows` that was merged into it."""
         first = np.empty(len(self), self.rows.dtype)
+        # Of several writes to one position the last stays, so they go backwards.
         first[self.stands_for[::-1]] = self.rows[::-1]
         return first
 
+    # The same rows as other features.
+
+    @cached_property
+    def binned(self) -> "Sample":
+        """With every number as a category, and with the rows that this makes equal merged."""
+        return self.seen_as(self.features.binned)
+
+    def seen_as(self, viewed: Features) -> "Sample":
+        """A sample of `viewed`, which is `features` row for row in some view. Rows that are equal there are merged."""
+        if viewed is self.features:
+            return self
+        # The `rows` of this sample are positions in `self.features`.
+        merged = Sample.of(viewed, np.arange(len(self)), self.is_whole)
+        new_positions = merged.stands_for[np.argsort(merged.rows)]
+        stands_for = new_positions[self.stands_for]
+        order = np.argsort(stands_for, kind="stable")
+        return replace(merged, rows=self.rows[order], stands_for=stands_for[order])
+
+    # Fewer rows.
+
+    def subset(self, kept: Ints, weights: Floats | None = None) -> "Sample":
+        """The distinct rows at the positions `kept`, in that order. The (kept,) `weights` replace their own."""
+        new_positions = np.full(len(self), -1)
+        new_positions[kept] = np.arange(len(kept))
+        stands_for = new_positions[self.stands_for]
+        is_kept = stands_for >= 0
+        return Sample(self.features.take(kept, weights), self.rows[is_kept], stands_for[is_kept], self.is_whole)
+
+    def thinned(self, limit: int, importance: Floats | None = None) -> "Sample":
+        """At most `limit` distinct rows, reweighted so that weighted sums over them stay unbiased.
+
+        They are drawn in proportion to the (distinct rows,) `importance`, or by default to their weights.
+        """
+        if len(self) <= limit:
+            return self
+        weights = self.features.weights
+        if importance is None:
+            importance = weights
+        kept, drawn_importance = thin(importance, limit)
+        new_weights = drawn_importance * weights[kept] / importance[kept]
+        return replace(self.subset(kept, new_weights), is_whole=False)
+
+    def unmerged(self, limit: int) -> tuple["Sample", Ints]:
+        """For methods that take no weights: a sample, and at most `limit` rising positions in its `features`.
+
+        Each position occurs in proportion to its row's weight, and at least once, so `sample.features.take(positions)`
+        can be read as unweighted rows. The sample is this one if its weights are whole and add up to `limit` or less.
+        """
+        weights = self.features.weights
+        total_weight = weights.sum()
+        if total_weight <= limit and (weights == np.rint(weights)).all():
+            return self, np.repeat(np.arange(len(self)), weights.astype(int))
+        count = min(limit, round(total_weight))
+        kept, new_weights = thin(weights, count)
+        repeats = np.rint(new_weights * count / total_weight).astype(int)
+        sample = replace(self.subset(kept, new_weights), is_whole=False)
+        return sample, np.repeat(np.arange(len(kept)), repeats)
+
+    # How much the rows count as evidence in a statistical test.
+
     @cached_property
     def has_mere_copies(self) -> bool:
-        """Whether its repeats are more than chance would give, and so are no further evidence.
+        """Whether the duplicates are more than chance would give, as when a file was appended to itself.
 
-        That is so when they agree in several finely measured numbers, or when hardly a row stands alone although the
-        columns allow far more combinations.
+        Such duplicates are copies of one observation, and so are no further evidence of a cluster.
         """
-        if len(self) < 30 or self._rows_seen < 1.2 * len(self):
+        if len(self) < LEAST_JUDGED_ROWS or self._observed_rows < LEAST_JUDGED_REPEATS * len(self):
             return False
-        distinct = [len(values) for values in rank_columns(self.features)[1]]
-        combinations = np.log([*distinct, *np.diff(self.features.encoder.first_items)]).sum()
+        value_counts = [len(values) for values in rank_columns(self.features.values).distinct]
+        return self._has_continuous_numbers(value_counts) or self._has_too_few_single_rows(value_counts)
+
+    def _has_continuous_numbers(self, value_counts: list[int]) -> bool:
+        """Rows do not agree by chance in two numbers that each have a value of their own in most distinct rows."""
+        continuous = [count for count in value_counts if count > len(self) / 2]
+        return len(continuous) >= 2
+
+    def _has_too_few_single_rows(self, value_counts: list[int]) -> bool:
+        """Whether few rows occur just once, although the columns allow far more combinations than occur."""
         repeats = self.features.weights if self.is_whole else np.bincount(self.stands_for)
-        is_fine = sum(2 * count > len(self) for count in distinct) > 1
-        return is_fine or bool(np.mean(repeats < 1.5) < 0.2 and combinations > np.log(100 * len(self)))
+        single_share = np.mean(repeats < SINGLE_ROW_WEIGHT)
+        log_combinations = np.log([*value_counts, *self.features.encoder.level_counts]).sum()
+        return bool(single_share < FEW_SINGLE_ROWS and log_combinations > np.log(MANY_COMBINATIONS * len(self)))
 
     @property
     def copies(self) -> float:
-        """The weight that counts as one row of evidence."""
+        """The weight that counts as one independent row: 1, or the mean weight if duplicates are copies."""
         return float(self.features.weights.mean()) if self.has_mere_copies else 1.0
 
     @property
     def independent_rows(self) -> float:
-        return len(self) if self.has_mere_copies else self._rows_seen
+        """The sample size for a test or an information criterion. Copies count once."""
+        return len(self) if self.has_mere_copies else self._observed_rows
 
     @property
-    def _rows_seen(self) -> float:
+    def _observed_rows(self) -> float:
+        """With duplicates. The weights of a partial sample include rows that were left out, so they cannot tell."""
         return float(self.features.weights.sum()) if self.is_whole else len(self.rows)
 
-    def subset(self, kept: Ints, weights: Floats | None = None) -> "Sample":
-        places = np.full(len(self), -1)
-        places[kept] = np.arange(len(kept))
-        stands_for = places[self.stands_for]
-        present = stands_for >= 0
-        return Sample(self.features.take(kept, weights), self.rows[present], stands_for[present], self.is_whole)
-
-    def thinned(self, limit: int, importance: Floats | None = None) -> "Sample":
-        """At most `limit` rows, drawn in proportion to weight or `importance` and reweighted to stay unbiased."""
-        if len(self) <= limit:
-            return self
-        weights = self.features.weights
-        chances = weights if importance is None else importance
-        kept, drawn = thin(chances, limit)
-        return replace(self.subset(kept, drawn * weights[kept] / chances[kept]), is_whole=False)
-
-    def unmerged(self, limit: int) -> tuple["Sample", Ints]:
-        """For methods that take no weights: a sample, and its places, each repeated as often as its weight says."""
-        weights = self.features.weights
-        if weights.sum() <= limit and (weights == np.rint(weights)).all():
-            return self, np.repeat(np.arange(len(self)), weights.astype(int))
-        count = min(limit, round(weights.sum()))
-        kept, drawn = thin(weights, count)
-        copies = np.rint(drawn * count / weights.sum()).astype(int)
-        return replace(self.subset(kept, drawn), is_whole=False), np.repeat(np.arange(len(kept)), copies)
-
     def as_evidence(self, limit: int) -> tuple["Sample", Features]:
-        """For statistical tests: a sample, and at most `limit` of its rows unweighted, with no mere copies."""
-        counted = self.subset(np.arange(len(self)), np.ones(len(self))) if self.has_mere_copies else self
-        sample, copies = counted.unmerged(limit)
-        return sample, sample.features.take(copies, np.ones(len(copies)))
+        """For statistical tests: a sample, and at most `limit` of its rows, of weight 1. Copies count once."""
+        counted = self
+        if self.has_mere_copies:
+            counted = self.subset(np.arange(len(self)), np.ones(len(self)))
+        sample, positions = counted.unmerged(limit)
+        return sample, sample.features.take(positions, np.ones(len(positions)))
 
 
 def thin(weights: Floats, count: int) -> tuple[Ints, Floats]:
-    """Systematic sampling: the rows under `count` evenly spaced marks along the summed weights, with new weights."""
-    reach = np.cumsum(weights)
-    spacing = reach[-1] / count
-    kept, hits = np.unique(np.searchsorted(reach, (np.arange(count) + 0.618033989) * spacing), return_counts=True)
-    return kept, hits * spacing
+    """Systematic sampling: choose the rows under `count` evenly spaced marks along the summed (rows,) `weights`.
 
-
-def rank_columns(features: Features) -> tuple[Ints, list[Floats]]:
-    """Each number's rank among its column's distinct values, and those values, where NaN comes last."""
-
-    def rank(columns: slice) -> list[tuple[Floats, Ints]]:
-        return [np.unique(column, return_inverse=True) for column in features.values[:, columns].T]
-
-    groups = parallel.slices(features.values.shape[1], max(1, 200_000 // len(features)))
-    ranked = [column for group in parallel.stream(rank, groups) for column in group]
-    ranks = np.array([ranks for _, ranks in ranked], np.int64).reshape(len(ranked), len(features))
-    return np.ascontiguousarray(ranks.T), [values for values, _ in ranked]
+    Returns their rising positions and their new weights, which have the same total. A heavy row may lie under several
+    marks, so there can be fewer than `count`.
+    """
+    cumulative = np.cumsum(weights)
+    interval = cumulative[-1] / count
+    marks = (np.arange(count) + SYSTEMATIC_OFFSET) * interval
+    kept, hits = np.unique(np.searchsorted(cumulative, marks), return_counts=True)
+    return kept, hits * interval

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,15 +15,24 @@ from rowkin.features.columns import Column
 from rowkin.kernels.caches import cached_property
 
 BATCH_CELLS = 640_000
+LEAST_BATCH_ROWS = 4096
+
+# A column with more than `MANY_DISTINCT` values in its first `HEAD_ROWS` rows is not counted to its end.
+HEAD_ROWS = 8192
+MANY_DISTINCT = 1024
 
 
 @dataclass(frozen=True)
 class Source:
-    """`batches(names)` yields those columns in the same order on each call; `batches(names, rows)` a slice of them."""
+    """What a job reads: a table in memory, from `Source.of`, or a stored dataset."""
 
     columns: Sequence[Column]
     rows: int
     batches: Callable[..., Iterable[pa.RecordBatch]]
+    """`batches(names)` yields those columns, with the rows in the same order on each call.
+
+    `batches(names, rows)` yields only that slice of the rows.
+    """
 
     @classmethod
     def of(cls, data: Any) -> Self:
@@ -34,13 +44,15 @@ class Source:
         def batches(names: list[str], rows: slice = slice(None)) -> Iterable[pa.RecordBatch]:
             return table.select(names)[rows].to_batches(batch_rows(len(names)))
 
-        return cls([_profile(name, table[name]) for name in table.column_names], table.num_rows, batches)
+        columns = [_profile(name, table[name]) for name in table.column_names]
+        return cls(columns, table.num_rows, batches)
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
 
     def column(self, name: str) -> Column:
+        """Raises `InvalidInput` if there is none of that name."""
         if name not in self._by_name:
             raise unknown("column", name, self._by_name)
         return self._by_name[name]
@@ -48,52 +60,63 @@ class Source:
 
 def batch_rows(columns: int) -> int:
     """Enough rows to hide the cost of a call for each column, and few enough to stay in the processor's cache."""
-    return max(4096, BATCH_CELLS // max(1, columns))
+    return max(LEAST_BATCH_ROWS, BATCH_CELLS // max(1, columns))
 
 
 def as_table(data: Any) -> pa.Table:
-    """The data as Arrow, with NaN as a gap. An array's columns are named x0, x1, …"""
+    """Whatever `Source.of` takes, as Arrow, with NaN as a gap. An array's columns are named x0, x1, …"""
     if isinstance(data, np.ndarray):
-        data = {f"x{j}": column for j, column in enumerate(data.reshape(len(data), -1).T)}
+        columns = data.reshape(len(data), -1).T
+        return as_table({f"x{j}": column for j, column in enumerate(columns)})
     if isinstance(data, dict):
         return pa.table({name: pa.array(cells, from_pandas=True) for name, cells in data.items()})
-    if hasattr(data, "iloc"):  # A pandas index is not a column.
+    is_pandas = hasattr(data, "iloc")
+    if is_pandas:
         return pa.Table.from_pandas(data, preserve_index=False)
     table = pa.table(data)
-    return pa.table(
-        [pa.chunked_array(map(plain_text, cells.chunks)) if cells.chunks else cells for cells in table.columns],
-        table.column_names,
-    )
+    return pa.table([_with_plain_text(cells) for cells in table.columns], table.column_names)
+
+
+def _with_plain_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not cells.chunks:
+        return cells
+    return pa.chunked_array(map(plain_text, cells.chunks))
 
 
 def _profile(name: str, cells: pa.ChunkedArray) -> Column:
-    known: dict[str, Any] = {"name": name, "missing": cells.null_count}
+    """Only what a job's checks need. An uploaded dataset gets a fuller profile."""
+    distinct = _count_distinct(pc.list_flatten(cells) if is_list(cells.type) else cells)
+    column = partial(Column, name=name, missing=cells.null_count, distinct=distinct)
+    is_constant = distinct < 2
     if is_list(cells.type):
-        return Column(**known, kind="basket", holds="items", distinct=_distinct(pc.list_flatten(cells)))
-    known["distinct"] = _distinct(cells)
-    constant = known["distinct"] < 2
+        return column(kind="basket", holds="items")
     if is_number(cells.type):
-        low, high = _ends(cells) if known["distinct"] else (None, None)
-        return Column(**known, kind="constant" if constant else "numeric", holds="numbers", minimum=low, maximum=high)
+        low, high = _extremes(cells) if distinct else (None, None)
+        return column(kind="constant" if is_constant else "numeric", holds="numbers", minimum=low, maximum=high)
     if is_time(cells.type):
-        return Column(**known, kind="datetime", holds="times")
-    if pa.types.is_dictionary(cells.type) and cells.type.ordered and not constant:
-        levels = cells.unify_dictionaries().chunk(0).dictionary.cast(pa.string()).to_pylist()
-        return Column(**known, kind="ordinal", holds="text", levels=levels)
-    return Column(**known, kind="constant" if constant else "categorical", holds="text")
+        return column(kind="datetime", holds="times")
+    if is_constant:
+        return column(kind="constant", holds="text")
+    if pa.types.is_dictionary(cells.type) and cells.type.ordered:
+        levels = cells.unify_dictionaries().chunk(0).dictionary
+        return column(kind="ordinal", holds="text", levels=levels.cast(pa.string()).to_pylist())
+    return column(kind="categorical", holds="text")
 
 
-def _ends(cells: pa.ChunkedArray) -> tuple[float, float]:
-    chunks = [
-        chunk.to_numpy(zero_copy_only=False) for chunk in cells.cast(pa.float64(), safe=False).chunks if len(chunk)
-    ]
-    return np.fmin.reduce(list(map(np.fmin.reduce, chunks))), np.fmax.reduce(list(map(np.fmax.reduce, chunks)))
+def _extremes(cells: pa.ChunkedArray) -> tuple[float, float]:
+    """The lowest and highest number. Gaps become NaN, which `fmin` and `fmax` pass over."""
+    numbers = cells.cast(pa.float64(), safe=False)
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in numbers.chunks if len(chunk)]
+    low = np.fmin.reduce([np.fmin.reduce(chunk) for chunk in chunks])
+    high = np.fmax.reduce([np.fmax.reduce(chunk) for chunk in chunks])
+    return low, high
 
 
-def _distinct(cells: pa.ChunkedArray) -> int:
-    """Exact while it is small; a column whose first rows already vary widely is not hashed to its end."""
+def _count_distinct(cells: pa.ChunkedArray) -> int:
+    """Exact up to `MANY_DISTINCT`, and past that a lower bound."""
     if pa.types.is_null(cells.type):
         return 0
-    found = pc.unique(cells[:8192])
-    found = found if len(found) > 1024 or len(cells) <= 8192 else pc.unique(cells)
-    return len(found) - found.null_count
+    values = pc.unique(cells[:HEAD_ROWS])
+    if len(values) <= MANY_DISTINCT and len(cells) > HEAD_ROWS:
+        values = pc.unique(cells)
+    return len(values) - values.null_count

@@ -1,4 +1,4 @@
-"""Fits the encoder: one pass for levels and moments, then quantiles from the pool of sampled rows."""
+"""Fits the encoder: `fit_encoder` makes one pass for levels and moments, and `with_quantiles` adds the rest."""
 
 from dataclasses import dataclass
 
@@ -8,159 +8,212 @@ import pyarrow.compute as pc
 
 from rowkin.errors import InvalidInput, TooLarge
 from rowkin.features.arrow import is_list
-from rowkin.features.bins import bin_edges
-from rowkin.features.cells import as_numbers, as_text, level_name
+from rowkin.features.bins import SHARE_TOLERANCE, bin_edges
+from rowkin.features.cells import as_numbers, as_text, level_name, repeat_per_entry
+from rowkin.features.columns import Column
 from rowkin.features.encoder import Category, Encoder, Number
+from rowkin.features.moments import Moments
 from rowkin.features.passes import Passes
-from rowkin.features.source import Source
-from rowkin.kernels.arrays import Floats
-from rowkin.kernels.compilation import kernel
-from rowkin.specs.features import FeatureSpec
+from rowkin.features.ranks import Ranking
+from rowkin.kernels.arrays import Floats, sum_by
+from rowkin.specs.features import FeatureKinds, FeatureSpec
 
 LARGEST_NUMBER = 1e100
+"""Sums of the squares of such numbers are still far from overflowing."""
 MAX_LEVELS = 200_000
 
+LevelWeights = dict[str, float]
+"""For each value of a column, as text, the total weight of the rows that have it."""
 
-@dataclass
+
+@dataclass(frozen=True, eq=False)
 class Survey:
-    moments: Floats
-    """For each number: weight, mean, sum of squared deviations, lowest and highest."""
-    levels: dict[str, dict[str, float]]
-    """For each other column, the weight of each value."""
+    """What the first pass learns from some rows. Rows of weight 0, such as dropped ones, count for nothing."""
+
+    moments: Moments
+    """Of the numeric features, in their order. Ordinals are not among them, as their ranks are not yet known."""
+    levels: dict[str, LevelWeights]
+    """For each other feature, by name."""
     rows: int
-    weight: float
-    whole_weights: bool
+    total_weight: float
+    has_whole_weights: bool
+
+    @classmethod
+    def of(cls, batch: pa.RecordBatch, kinds: FeatureKinds, spec: FeatureSpec) -> "Survey":
+        weights = _row_weights(batch, kinds, spec)
+        numeric_columns = (as_numbers(name, batch[name]) for name in _numeric_names(kinds))
+        return cls(
+            moments=Moments.of(numeric_columns, weights),
+            levels={name: _level_weights(name, batch[name], weights) for name in kinds if kinds[name] != "numeric"},
+            rows=int(np.count_nonzero(weights)),
+            total_weight=weights.sum(),
+            has_whole_weights=not spec.row_weights or bool((weights == np.rint(weights)).all()),
+        )
 
     def __add__(self, other: "Survey") -> "Survey":
-        (weight, mean, squares, low, high), theirs = self.moments.T, other.moments.T
-        share = theirs[0] / np.maximum(weight + theirs[0], np.finfo(float).tiny)
-        shift = theirs[1] - mean
-        merged = (
-            *(weight + theirs[0], mean + shift * share, squares + theirs[2] + shift**2 * weight * share),
-            *(np.minimum(low, theirs[3]), np.maximum(high, theirs[4])),
+        """The survey of both sets of rows. It takes over and changes `self.levels`, which may be too large to copy."""
+        for name, other_weights in other.levels.items():
+            level_weights = self.levels[name]
+            for level, weight in other_weights.items():
+                level_weights[level] = level_weights.get(level, 0) + weight
+            _check_level_count(name, len(level_weights))
+        return Survey(
+            moments=self.moments + other.moments,
+            levels=self.levels,
+            rows=self.rows + other.rows,
+            total_weight=self.total_weight + other.total_weight,
+            has_whole_weights=self.has_whole_weights and other.has_whole_weights,
         )
-        for name, found in other.levels.items():
-            known = self.levels[name]
-            known.update({level: known.get(level, 0) + count for level, count in found.items()})
-            _check_levels(name, len(known))
-        whole = self.whole_weights and other.whole_weights
-        return Survey(np.stack(merged, axis=1), self.levels, self.rows + other.rows, self.weight + other.weight, whole)
 
 
-def survey(passes: Passes, kinds: dict[str, str], spec: FeatureSpec) -> Encoder:
-    """The encoder for the given features, as yet without bins or a robust scale."""
-    numeric = [name for name, kind in kinds.items() if kind == "numeric"]
-    source, found = passes.source, passes.total(lambda batch, _: _survey(batch, kinds, spec))
-    if not found.rows:
+def _numeric_names(kinds: FeatureKinds) -> list[str]:
+    return [name for name, kind in kinds.items() if kind == "numeric"]
+
+
+def _row_weights(batch: pa.RecordBatch, kinds: FeatureKinds, spec: FeatureSpec) -> Floats:
+    weights = np.ones(batch.num_rows)
+    if spec.row_weights:
+        weights *= as_numbers(spec.row_weights, batch[spec.row_weights])
+    if spec.missing == "drop":
+        for name, kind in kinds.items():
+            if kind != "basket":
+                is_gap = pc.is_null(batch[name], nan_is_null=True).to_numpy(zero_copy_only=False)
+                weights[is_gap] = 0
+    return weights
+
+
+def _level_weights(name: str, cells: pa.Array, weights: Floats) -> LevelWeights:
+    if is_list(cells.type):
+        return _level_weights(name, pc.list_flatten(cells), repeat_per_entry(weights, cells))
+    values, positions = as_text(cells)
+    _check_level_count(name, len(values))
+    # A gap's position is -1, so the gaps are summed in an extra first group, which is left off.
+    totals = sum_by(positions + 1, weights, len(values) + 1)[1:]
+    pairs = zip(values.to_pylist(), totals.tolist(), strict=True)
+    return {value: total for value, total in pairs if total and value is not None}
+
+
+def _check_level_count(name: str, count: int) -> None:
+    if count > MAX_LEVELS:
+        raise TooLarge(f"Column {name!r} has more than {MAX_LEVELS:,} different values. Exclude it from the features.")
+
+
+def fit_encoder(passes: Passes, kinds: FeatureKinds, spec: FeatureSpec) -> Encoder:
+    """The encoder for the features in `kinds`, from one pass. It lacks what `with_quantiles` adds."""
+    survey: Survey = passes.total(lambda batch, _: Survey.of(batch, kinds, spec))
+    if not survey.rows:
         raise InvalidInput("No row is left: each has a gap or a weight of 0. Set `features.missing` to `keep`.")
-    moments = dict(zip(numeric, found.moments, strict=True))
-    numbers, categories = [], []
+    numeric_positions = {name: position for position, name in enumerate(_numeric_names(kinds))}
+    numbers = []
+    categories = []
     for name, kind in kinds.items():
+        column = passes.source.column(name)
         weight = spec.weights.get(name, 1.0)
         if kind == "numeric":
-            is_time = source.column(name).holds == "times"
-            numbers.append(_number(Number(name=name, weight=weight, is_time=is_time), moments[name], spec))
+            number = Number(name=name, weight=weight, is_time=column.holds == "times")
+            numbers.append(_with_moments(number, survey.moments, numeric_positions[name], spec))
         elif kind == "ordinal":
-            levels = _ordinal_levels(source, name, found.levels[name], spec)
-            counts = np.array([found.levels[name].get(level, 0.0) for level in levels], float)
-            ordinal = Number(name=name, weight=weight, levels=levels, edges=[*np.arange(len(levels) - 1) + 0.5])
-            numbers.append(_number(ordinal, _moments_of(np.arange(len(levels), dtype=float), counts), spec))
+            numbers.append(_ordinal(column, weight, survey.levels[name], spec))
         else:
-            levels = sorted(found.levels[name]) or [""]
+            # Every category must have an item, even one that holds only gaps.
+            levels = sorted(survey.levels[name]) or [""]
             categories.append(Category(name=name, weight=weight, levels=levels, basket=kind == "basket"))
     return Encoder(
         numbers=numbers,
         categories=sorted(categories, key=lambda category: category.basket),
         drop_gaps=spec.missing == "drop",
         row_weights=spec.row_weights,
-        row_weight_factor=1.0 if found.whole_weights else found.rows / found.weight,
+        row_weight_factor=1.0 if survey.has_whole_weights else survey.rows / survey.total_weight,
     )
 
 
-def with_quantiles(number: Number, values: Floats, weights: Floats, spec: FeatureSpec) -> Number:
-    """Add what needs a column's distinct sorted `values`: its bins, its spread and the robust scale."""
-    if not len(values):
-        return number
-    shares = np.cumsum(weights) / weights.sum()
-    around = np.searchsorted(shares, np.add.outer([0.25, 0.5, 0.75], [-1e-9, 1e-9]))
-    first, median, third = values[around].mean(axis=1).tolist()
-    update: dict[str, object] = {"spread": min(number.spread, third - first or np.inf)}
-    if not number.levels:
-        update["edges"] = bin_edges(values, weights, spec.bins)
-    if spec.scale == "robust":
-        update |= {"centre": median, "scale": third - first or number.scale}
-    return number.model_copy(update=update)
+def _ordinal(column: Column, weight: float, level_weights: LevelWeights, spec: FeatureSpec) -> Number:
+    """A number whose values are the ranks of the levels, with a bin for each."""
+    levels = _ordered_levels(column, level_weights, spec)
+    ranks = np.arange(len(levels), dtype=float)
+    rank_weights = np.array([level_weights.get(level, 0.0) for level in levels], float)
+    number = Number(name=column.name, weight=weight, levels=levels, edges=(ranks[:-1] + 0.5).tolist())
+    return _with_moments(number, Moments.of([ranks], rank_weights), position=0, spec=spec)
 
 
-def _survey(batch: pa.RecordBatch, kinds: dict[str, str], spec: FeatureSpec) -> Survey:
-    weights = np.ones(batch.num_rows)
-    if spec.row_weights:
-        weights *= as_numbers(spec.row_weights, batch[spec.row_weights])
-    if spec.missing == "drop":
-        for name in (name for name, kind in kinds.items() if kind != "basket"):
-            weights[pc.is_null(batch[name], nan_is_null=True).to_numpy(zero_copy_only=False)] = 0
-    numbers = [_moments_of(as_numbers(name, batch[name]), weights) for name in kinds if kinds[name] == "numeric"]
-    levels = {name: _level_weights(name, batch[name], weights) for name in kinds if kinds[name] != "numeric"}
-    whole = not spec.row_weights or bool((weights == np.rint(weights)).all())
-    return Survey(np.reshape(numbers, (-1, 5)), levels, int(np.count_nonzero(weights)), weights.sum(), whole)
-
-
-def _level_weights(name: str, cells: pa.Array, weights: Floats) -> dict[str, float]:
-    if is_list(cells.type):
-        cells, weights = pc.list_flatten(cells), np.repeat(weights, pc.list_value_length(cells).fill_null(0))
-    values, positions = as_text(cells)
-    totals = np.bincount(positions + 1, weights, len(values) + 1)[1:].tolist()
-    _check_levels(name, len(values))
-    return {
-        value: total for value, total in zip(values.to_pylist(), totals, strict=True) if total and value is not None
-    }
-
-
-def _check_levels(name: str, count: int) -> None:
-    if count > MAX_LEVELS:
-        raise TooLarge(f"Column {name!r} has more than {MAX_LEVELS:,} different values. Exclude it from the features.")
-
-
-def _ordinal_levels(source: Source, name: str, found: dict[str, float], spec: FeatureSpec) -> list[str]:
-    given = spec.levels.get(name) or source.column(name).levels
+def _ordered_levels(column: Column, level_weights: LevelWeights, spec: FeatureSpec) -> list[str]:
+    """In the spec's order, or else the column's own. A column that has neither holds numbers."""
+    given = spec.levels.get(column.name) or column.levels
     if given is None:
-        return sorted(found, key=float) or [""]
+        return sorted(level_weights, key=float) or [""]
     levels = [level_name(level) for level in given]
-    if stray := sorted(found.keys() - set(levels)):
-        raise InvalidInput(f"Column {name!r} holds {stray[0]!r}, which `features.levels` does not list. Add it.")
+    unlisted = level_weights.keys() - set(levels)
+    if unlisted:
+        raise InvalidInput(
+            f"Column {column.name!r} holds {min(unlisted)!r}, which `features.levels` does not list. Add it."
+        )
     return levels
 
 
-def _number(number: Number, moments: Floats, spec: FeatureSpec) -> Number:
-    weight, mean, squares, low, high = moments.tolist()
-    if not weight:
+def _with_moments(number: Number, moments: Moments, position: int, spec: FeatureSpec) -> Number:
+    """Add the statistics at `position` in `moments`, and the centre and scale that follow from them."""
+    total_weight = float(moments.weights[position])
+    if not total_weight:
         return number
-    if not max(-low, high) <= LARGEST_NUMBER:
+    low = float(moments.lows[position])
+    high = float(moments.highs[position])
+    if max(-low, high) > LARGEST_NUMBER:
         raise InvalidInput(f"Column {number.name!r} holds a number beyond ±{LARGEST_NUMBER:g}. Mend or exclude it.")
-    mean, deviation = (mean, (squares / weight) ** 0.5) if low < high else (low, 0.0)
+    if low < high:
+        mean = float(moments.means[position])
+        deviation = (float(moments.squares[position]) / total_weight) ** 0.5
+    else:
+        # Rounding in the sums must not give a constant a deviation.
+        mean = low
+        deviation = 0.0
+    # The robust scale is replaced once the quartiles are known, unless they are equal.
     scale = {"standard": deviation, "robust": deviation, "range": high - low, "none": 1.0}[spec.scale]
-    measured = {"mean": mean, "centre": mean, "deviation": deviation, "low": low, "high": high}
-    return number.model_copy(update=measured | {"scale": scale or 1.0, "spread": deviation or 1.0})
+    return number.model_copy(
+        update={
+            "mean": mean,
+            "deviation": deviation,
+            "low": low,
+            "high": high,
+            "centre": mean,
+            "scale": scale if scale else 1.0,
+            "spread": deviation if deviation else 1.0,
+        }
+    )
 
 
-def _moments_of(values: Floats, weights: Floats) -> Floats:
-    """Arrow's arrays are read-only; handing the kernel only such views keeps it to one compiled form."""
-    view = np.ascontiguousarray(values).view()
-    view.flags.writeable = False
-    return _moments(view, weights)
+def with_quantiles(encoder: Encoder, ranking: Ranking, weights: Floats, spec: FeatureSpec) -> Encoder:
+    """Add each number's bins, spread and robust scale, from the ranking and (rows,) weights of the pool's rows."""
+    numbers = []
+    for number, ranks, distinct in zip(encoder.numbers, ranking.ranks.T, ranking.distinct, strict=True):
+        has_gaps = np.isnan(distinct[-1])
+        values = distinct[:-1] if has_gaps else distinct
+        value_weights = sum_by(ranks, weights)[: len(values)]
+        numbers.append(_number_with_quantiles(number, values, value_weights, spec))
+    # `model_copy` would also copy the cached properties, which were derived from the old numbers.
+    fields = {name: getattr(encoder, name) for name in Encoder.model_fields}
+    return Encoder(**fields | {"numbers": numbers})
 
 
-@kernel
-def _moments(values: Floats, weights: Floats) -> Floats:
-    weight = total = squares = 0.0
-    low, high = np.inf, -np.inf
-    for i in range(len(values)):
-        if weights[i] > 0 and not np.isnan(values[i]):
-            weight += weights[i]
-            total += weights[i] * values[i]
-            low, high = min(low, values[i]), max(high, values[i])
-    mean = total / weight if weight else 0.0
-    for i in range(len(values)):
-        if weights[i] > 0 and not np.isnan(values[i]):
-            squares += weights[i] * (values[i] - mean) ** 2
-    return np.array([weight, mean, squares, low, high])
+def _number_with_quantiles(number: Number, values: Floats, weights: Floats, spec: FeatureSpec) -> Number:
+    if not len(values):
+        return number
+    lower, median, upper = _quartiles(values, weights)
+    interquartile_range = upper - lower
+    update: dict[str, object] = {}
+    if not number.levels:
+        update["edges"] = bin_edges(values, weights, spec.bins)
+    if spec.scale == "robust":
+        update["centre"] = median
+    if interquartile_range > 0:
+        update["spread"] = min(number.spread, interquartile_range)
+        if spec.scale == "robust":
+            update["scale"] = interquartile_range
+    return number.model_copy(update=update)
+
+
+def _quartiles(values: Floats, weights: Floats) -> list[float]:
+    """Of distinct, rising `values`. A quartile that falls between two of them is their mean."""
+    cumulative_shares = np.cumsum(weights) / weights.sum()
+    just_below_and_above = np.add.outer([0.25, 0.5, 0.75], [-SHARE_TOLERANCE, SHARE_TOLERANCE])
+    neighbours = values[np.searchsorted(cumulative_shares, just_below_and_above)]
+    return neighbours.mean(axis=1).tolist()

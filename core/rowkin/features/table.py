@@ -1,88 +1,102 @@
 """A source with its fitted encoder: features batch by batch, and a pool of rows to fit on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
 from rowkin.features.hashing import fingerprints
-from rowkin.features.passes import Parts, Passes
-from rowkin.features.sample import Sample, rank_columns, thin
+from rowkin.features.passes import FeaturePass, FeatureWork, Parts, Passes
+from rowkin.features.ranks import rank_columns
+from rowkin.features.sample import Sample, thin
 from rowkin.features.source import Source
-from rowkin.features.survey import survey, with_quantiles
+from rowkin.features.survey import fit_encoder, with_quantiles
 from rowkin.features.view import View
 from rowkin.host import Host
-from rowkin.kernels.arrays import Floats, Ints, Mask, sum_by
+from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.caches import cached_property
-from rowkin.specs.features import FeatureSpec
+from rowkin.specs.features import FeatureKinds, FeatureSpec
 
-Sum = TypeVar("Sum")
-
+# The pool is a sample where the table has more rows or cells than these. However wide, it may have `LEAST_POOL_ROWS`.
 POOL_ROWS = 65_000
 POOL_CELLS = 20_000_000
+LEAST_POOL_ROWS = 2000
+
 RESIDENT_CELLS = 60_000_000
+"""Up to this size, the encoded batches stay in memory. A larger table is read and encoded again for each pass."""
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Every row of the source is here, in order. Those that play no part have weight 0."""
+    """Every row of a source, in order, as features. Its length counts them all, even those of weight 0."""
 
     encoder: Encoder
     weights: Floats
+    """(rows,). A row that plays no part has weight 0."""
     dropped: Mask
+    """(rows,): the rows that were left out because they have a gap."""
     rows_with_gaps: int
     pool: Sample
-    total: Callable[[Callable[[Features, slice], Any]], Any]
-    """One pass: the sum of `work(batch, its rows)` over the batches, as `passes.add` adds."""
+    """The distinct rows that algorithms fit. For a large table it is a sample."""
+    total: FeaturePass
+    """`total(work)` makes one pass, and returns the sum of `work(batch, span)` over the batches.
+
+    `batch` is `Features`, and `span` is the slice of the table's rows that it holds. The work may run in several
+    threads or on other workers; passes.py says what it can return.
+    """
     base: "Table | None" = None
     """The table that this is a view of."""
 
     @classmethod
-    def read(cls, source: Source, kinds: dict[str, str], spec: FeatureSpec, host: Host) -> "Table":
-        passes = Passes(source, [*kinds, *filter(None, [spec.row_weights])], host)
-        encoder = survey(passes, kinds, spec)
-        limit = max(2000, min(POOL_ROWS, POOL_CELLS // len(kinds)))
-        sampled, stays = source.rows > limit, source.rows * len(kinds) <= RESIDENT_CELLS and not host.is_spread
-        kept: dict[int, Features] = {}
+    def read(cls, source: Source, kinds: FeatureKinds, spec: FeatureSpec, host: Host) -> "Table":
+        """Fit an encoder to the columns in `kinds`, and draw the pool. The package's docstring gives the steps."""
+        names = list(kinds)
+        if spec.row_weights:
+            names.append(spec.row_weights)
+        passes = Passes(source, names, host)
+        draft_encoder = fit_encoder(passes, kinds, spec)
 
-        def scan(batch: Any, rows: slice) -> list[Any]:
-            features = Features.encode(encoder, batch)
-            kept.update({rows.start: features.without_caches()} if stays else {})
-            gappy = np.count_nonzero(features.gaps.any(axis=1)) if features.gaps.any() else 0
-            return [
-                Parts([features.weights]),
-                Parts([features.dropped]),
-                gappy,
-                Parts([fingerprints(features)] * sampled),
-            ]
+        pool_limit = max(LEAST_POOL_ROWS, min(POOL_ROWS, POOL_CELLS // len(kinds)))
+        is_sampled = source.rows > pool_limit
+        is_resident = source.rows * len(kinds) <= RESIDENT_CELLS and not host.is_spread
+        scan, resident = _scan(passes, draft_encoder, is_sampled, is_resident)
+        weights = scan.weights.joined(float)
 
-        weights, dropped, gappy, hashes = passes.total(scan)
-        weights = weights.joined(float)
-        rows: Ints = np.flatnonzero(weights)
-        rows, drawn = _draw(hashes.joined(np.int64), weights, limit) if sampled else (rows, weights[rows])
-        del hashes
-        pooled = replace(_taken(passes.encoded(encoder, kept), rows), weights=drawn)
-        ranks, distinct = rank_columns(pooled)
-        final = _completed(encoder, ranks, distinct, drawn, spec)
-        pool = Sample.of(replace(pooled, encoder=final), rows, not sampled, ranks)
-        kept = {start: replace(batch, encoder=final) for start, batch in kept.items()}
-        return cls(final, weights, dropped.joined(bool), gappy, pool, passes.encoded(final, kept))
+        if is_sampled:
+            pool_rows, pool_weights = _draw(scan.fingerprints.joined(np.int64), weights, pool_limit)
+        else:
+            pool_rows = np.flatnonzero(weights)
+            pool_weights = weights[pool_rows]
+        drawn = _take(passes.encoded(draft_encoder, resident), pool_rows)
+        ranking = rank_columns(drawn.values)
+
+        # Quantiles change no encoded value, so the rows that are already encoded only need the new encoder.
+        encoder = with_quantiles(draft_encoder, ranking, pool_weights, spec)
+        drawn = replace(drawn, encoder=encoder, weights=pool_weights)
+        resident = {start: replace(batch, encoder=encoder) for start, batch in resident.items()}
+        return cls(
+            encoder=encoder,
+            weights=weights,
+            dropped=scan.dropped.joined(bool),
+            rows_with_gaps=scan.rows_with_gaps,
+            pool=Sample.of(drawn, pool_rows, is_whole=not is_sampled, ranks=ranking.ranks),
+            total=passes.encoded(encoder, resident),
+        )
 
     @classmethod
     def of(cls, features: Features) -> "Table":
-        """Rows that are already encoded."""
-        rows, gappy = np.flatnonzero(features.weights), int(features.gaps.any(axis=1).sum())
-        pool = Sample.of(features.take(rows), rows, is_whole=True)
+        """A table of rows that are already encoded. It has one batch, and its pool is never a sample."""
+        pool_rows = np.flatnonzero(features.weights)
         return cls(
-            features.encoder,
-            features.weights,
-            features.dropped,
-            gappy,
-            pool,
-            lambda work: work(features, slice(0, len(features))),
+            encoder=features.encoder,
+            weights=features.weights,
+            dropped=features.dropped,
+            rows_with_gaps=_count_rows_with_gaps(features),
+            pool=Sample.of(features.take(pool_rows), pool_rows, is_whole=True),
+            total=lambda work: work(features, slice(0, len(features))),
         )
 
     def __len__(self) -> int:
@@ -90,52 +104,106 @@ class Table:
 
     @property
     def fits_in_memory(self) -> bool:
+        """Whether `whole` is affordable."""
         return len(self) * len(self.encoder.names) <= RESIDENT_CELLS
 
-    def through(self, view: View) -> "Table":
-        pool = self.pool.seen_as(view.apply(self.pool.features))
-        pool = pool if pool.features.weights.all() else pool.subset(np.flatnonzero(pool.features.weights))
-
-        def total(work: Callable[[Features, slice], Sum]) -> Sum:
-            return self.total(lambda batch, rows: work(view.apply(batch), rows))
-
-        gappy = self.rows_with_gaps if pool.features.gaps.any() else 0
-        return replace(self, encoder=pool.features.encoder, rows_with_gaps=gappy, pool=pool, total=total, base=self)
-
-    def own_rows(self, sample: Sample) -> Features:
-        """A sample's rows in the source's own columns, whatever view it was drawn in."""
-        if not self.base:
-            return sample.features
-        order = np.argsort(sample.first_rows)
-        return self.base.take(sample.first_rows[order]).take(np.argsort(order), sample.features.weights)
-
     def take(self, rows: Ints) -> Features:
-        """The given rows, which must be in rising order."""
-        return _taken(self.total, rows)
+        """The rows with the given numbers, which must be rising. It costs a pass."""
+        return _take(self.total, rows)
 
     @cached_property
     def whole(self) -> Features:
+        """All the rows at once."""
         return self.take(np.arange(len(self)))
+
+    def through(self, view: View) -> "Table":
+        """The same rows as the view's features. Each pass applies the view again.
+
+        Rows to which the view gives weight 0 leave the pool, but `weights` and `dropped` stay as they are.
+        """
+        pool = self.pool.seen_as(view.apply(self.pool.features))
+        if not pool.features.weights.all():
+            pool = pool.subset(np.flatnonzero(pool.features.weights))
+
+        def total(work: FeatureWork) -> Any:
+            return self.total(lambda batch, span: work(view.apply(batch), span))
+
+        return replace(
+            self,
+            encoder=pool.features.encoder,
+            rows_with_gaps=self.rows_with_gaps if pool.features.gaps.any() else 0,
+            pool=pool,
+            total=total,
+            base=self,
+        )
+
+    def own_rows(self, sample: Sample) -> Features:
+        """The distinct rows of a sample of this table, with its weights, as they were before the view, if any."""
+        if not self.base:
+            return sample.features
+        order = np.argsort(sample.first_rows)
+        rising = self.base.take(sample.first_rows[order])
+        return rising.take(np.argsort(order), sample.features.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class _Scan:
+    """What the second pass notes about some rows. Each of the `Parts` joins to (rows,)."""
+
+    weights: Parts
+    dropped: Parts
+    fingerprints: Parts
+    """Empty unless the pool is a sample."""
+    rows_with_gaps: int
+
+    def __add__(self, other: "_Scan") -> "_Scan":
+        return _Scan(
+            weights=self.weights + other.weights,
+            dropped=self.dropped + other.dropped,
+            fingerprints=self.fingerprints + other.fingerprints,
+            rows_with_gaps=self.rows_with_gaps + other.rows_with_gaps,
+        )
+
+
+def _scan(passes: Passes, encoder: Encoder, is_sampled: bool, is_resident: bool) -> tuple[_Scan, dict[int, Features]]:
+    """Encode every batch. If they are to stay in memory, they are returned as well, by their first rows."""
+    resident: dict[int, Features] = {}
+
+    def of_batch(batch: pa.RecordBatch, span: slice) -> _Scan:
+        features = Features.encode(encoder, batch)
+        if is_resident:
+            resident[span.start] = features.without_caches()
+        return _Scan(
+            weights=Parts([features.weights]),
+            dropped=Parts([features.dropped]),
+            fingerprints=Parts([fingerprints(features)] if is_sampled else []),
+            rows_with_gaps=_count_rows_with_gaps(features),
+        )
+
+    return passes.total(of_batch), resident
+
+
+def _count_rows_with_gaps(features: Features) -> int:
+    # Most batches have no gap, and a search of the whole array is much quicker than one of each row.
+    if not features.gaps.any():
+        return 0
+    return int(np.count_nonzero(features.gaps.any(axis=1)))
 
 
 def _draw(hashes: Ints, weights: Floats, count: int) -> tuple[Ints, Floats]:
+    """A systematic sample of the rows in the order of their hashes: its rising row numbers, and their new weights."""
     order = np.argsort(hashes)
-    kept, drawn = thin(weights[order], count)
-    rising = np.argsort(order[kept])
-    return order[kept][rising], drawn[rising]
+    positions, new_weights = thin(weights[order], count)
+    rows = order[positions]
+    rising = np.argsort(rows)
+    return rows[rising], new_weights[rising]
 
 
-def _taken(total: Callable[..., Parts], rows: Ints) -> Features:
-    def take(batch: Features, span: slice) -> Parts:
-        first, last = np.searchsorted(rows, [span.start, span.stop])
-        return Parts([batch if last - first == len(batch) else batch.take(rows[first:last] - span.start)])
+def _take(total: FeaturePass, rows: Ints) -> Features:
+    def of_batch(batch: Features, span: slice) -> Parts:
+        start, stop = np.searchsorted(rows, [span.start, span.stop])
+        if stop - start == len(batch):
+            return Parts([batch])
+        return Parts([batch.take(rows[start:stop] - span.start)])
 
-    return Features.concatenate(total(take).parts)
-
-
-def _completed(encoder: Encoder, ranks: Ints, distinct: list[Floats], weights: Floats, spec: FeatureSpec) -> Encoder:
-    numbers = []
-    for number, column, values in zip(encoder.numbers, ranks.T, distinct, strict=True):
-        present = len(values) - np.isnan(values[-1])
-        numbers.append(with_quantiles(number, values[:present], sum_by(column, weights)[:present], spec))
-    return Encoder(**{name: getattr(encoder, name) for name in Encoder.model_fields} | {"numbers": numbers})
+    return Features.concatenate(total(of_batch).parts)

@@ -8,6 +8,8 @@ from rowkin.kernels.caches import cached_function
 
 
 class View(ABC):
+    """A transformation of each row by itself, so that batches, samples and new rows all agree."""
+
     @abstractmethod
     def apply(self, features: Features) -> Features:
         """The same rows, in the same order, under the view's encoder."""

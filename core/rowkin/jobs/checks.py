@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from typing import cast
 
 import pyarrow as pa
 
@@ -11,16 +12,21 @@ from rowkin.features.columns import FEATURE_KINDS, Column
 from rowkin.features.source import Source
 from rowkin.specs.algorithm import AlgorithmSpec, require_embedding
 from rowkin.specs.base import MAX_CLASSES, MAX_K
-from rowkin.specs.features import FeatureSpec
+from rowkin.specs.features import FeatureKinds, FeatureSpec, UsedKind
 from rowkin.specs.indices import INDICES, ChoiceRule
 from rowkin.specs.jobs import Cluster, Explore, ScoredJob, Sweep, TableJob, Validate
 
-KIND_OF_CELLS = {"numbers": "numeric", "times": "numeric", "text": "categorical", "items": "basket"}
+KIND_OF_CELLS: dict[str, UsedKind] = {
+    "numbers": "numeric",
+    "times": "numeric",
+    "text": "categorical",
+    "items": "basket",
+}
 """For a column that is asked for although its own kind is no feature, such as a date or an identifier."""
 LARGEST_ROW_WEIGHT = 1e15
 
 
-def check(spec: TableJob, source: Source) -> dict[str, str]:
+def check(spec: TableJob, source: Source) -> FeatureKinds:
     """Raise `InvalidInput` for what cannot work; else return each feature with its kind."""
     partitions = spec.labels if isinstance(spec, Validate) else []
     truth = [spec.truth] if isinstance(spec, ScoredJob) and spec.truth is not None else []
@@ -45,7 +51,7 @@ def check(spec: TableJob, source: Source) -> dict[str, str]:
     return kinds
 
 
-def feature_kinds(spec: FeatureSpec, source: Source, reserved: list[str]) -> dict[str, str]:
+def feature_kinds(spec: FeatureSpec, source: Source, reserved: list[str]) -> FeatureKinds:
     """Each feature with the kind that it is used as, in the source's order. `reserved` columns are never features."""
     for name in (*(spec.include or []), *spec.exclude, *spec.kinds, *spec.levels, *spec.weights):
         source.column(name)  # Refuses a name that is not there.
@@ -67,12 +73,12 @@ def feature_kinds(spec: FeatureSpec, source: Source, reserved: list[str]) -> dic
     return kinds
 
 
-def described_kinds(spec: FeatureSpec, source: Source) -> dict[str, str]:
+def described_kinds(spec: FeatureSpec, source: Source) -> FeatureKinds:
     """Each column that only describes the clusters, with the kind that it is used as."""
     return {name: _kind(source.column(name), spec) for name in spec.describe}
 
 
-def check_k(spec: TableJob, source: Source, kinds: dict[str, str]) -> None:
+def check_k(spec: TableJob, source: Source, kinds: FeatureKinds) -> None:
     """Refuse a job none of whose k is possible. It may read rows, which a job that is already running need not."""
     k = _least_k(spec)
     distinct = _distinct_rows(source, list(kinds), enough=k)
@@ -80,13 +86,13 @@ def check_k(spec: TableJob, source: Source, kinds: dict[str, str]) -> None:
         raise InvalidInput(f"k cannot be {k}: the features have {distinct} distinct rows. Use at most {distinct}.")
 
 
-def _kind(column: Column, spec: FeatureSpec) -> str:
+def _kind(column: Column, spec: FeatureSpec) -> UsedKind:
     if column.name in spec.kinds:
-        kind: str = spec.kinds[column.name]
+        kind: UsedKind = spec.kinds[column.name]
     elif column.name in spec.levels:
         kind = "ordinal"
     elif column.kind in FEATURE_KINDS:
-        kind = column.kind
+        kind = cast(UsedKind, column.kind)
     else:
         kind = KIND_OF_CELLS[column.holds]
     if column.holds == "items" and kind != "basket":
@@ -97,7 +103,7 @@ def _kind(column: Column, spec: FeatureSpec) -> str:
     return kind
 
 
-def _check_order(column: Column, kind: str, spec: FeatureSpec) -> None:
+def _check_order(column: Column, kind: UsedKind, spec: FeatureSpec) -> None:
     name = column.name
     if name in spec.levels:
         levels = [str(level) for level in spec.levels[name]]
@@ -146,7 +152,7 @@ def _check_indices(spec: ScoredJob) -> None:
         raise InvalidInput(f"`select_by` cannot be {spec.select_by}: `truth` never influences the recommendation.")
 
 
-def _check_algorithms(algorithms: Sequence[AlgorithmSpec], kinds: dict[str, str]) -> None:
+def _check_algorithms(algorithms: Sequence[AlgorithmSpec], kinds: FeatureKinds) -> None:
     repeated = _first_repeat([algorithm.variant for algorithm in algorithms])
     if repeated:
         raise InvalidInput(f"The algorithm {repeated} is listed twice. List it once.")

@@ -136,7 +136,7 @@ def encoded(spec: TableJob, source: Source, host: Host) -> Iterator[Steps]:
         dropped = int(np.count_nonzero(table.dropped))
         _note_gaps(context, dropped)
         features = FeatureUse(
-            columns=kinds, rows=len(table) - dropped, distance=context.metric.distance, scale=spec.features.scale
+            columns=dict(kinds), rows=len(table) - dropped, distance=context.metric.distance, scale=spec.features.scale
         )
         yield Steps(source, host, context, features)
 

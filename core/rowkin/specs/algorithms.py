@@ -12,7 +12,9 @@ from rowkin.specs.rock import QRock, Rock
 class KMeans(AlgorithmSpec):
     """Lloyd's algorithm from k-means++ starts, on scaled numbers and one-hot categories."""
 
-    about = About("Numeric tables with round groups of similar spread.", "Lloyd 1982; Arthur and Vassilvitskii 2007")
+    about = About(
+        suits="Numeric tables with round groups of similar spread.", source="Lloyd 1982; Arthur and Vassilvitskii 2007"
+    )
     name: Literal["kmeans"] = "kmeans"
     starts: Starts = 10
 
@@ -20,7 +22,7 @@ class KMeans(AlgorithmSpec):
 class KModes(AlgorithmSpec):
     """Counts mismatches to each cluster's commonest values. Numbers are binned."""
 
-    about = About("Categorical tables.", "Huang 1998; He, Xu, Deng and Dong 2005", takes_baskets=False)
+    about = About(suits="Categorical tables.", source="Huang 1998; He, Xu, Deng and Dong 2005", takes_baskets=False)
     name: Literal["kmodes"] = "kmodes"
     centre: Literal["mode", "histogram"] = Field(
         default="mode", description="`histogram` is k-histograms: a value costs 1 minus its share of the cluster."
@@ -31,27 +33,33 @@ class KModes(AlgorithmSpec):
 class KPrototypes(AlgorithmSpec):
     """Squared distance on scaled numbers plus gamma for each mismatched category."""
 
-    about = About("Mixed tables, and tables of one kind.", "Huang 1998", takes_baskets=False)
+    about = About(suits="Mixed tables, and tables of one kind.", source="Huang 1998", takes_baskets=False)
     name: Literal["kprototypes"] = "kprototypes"
-    gamma: float | None = Field(default=None, gt=0, description="By default, half the scaled numbers' mean deviation.")
+    gamma: float | None = Field(
+        default=None,
+        gt=0,
+        description="The cost of a mismatch. By default, half the mean standard deviation of the scaled numbers.",
+    )
     starts: Starts = 10
 
 
 class Hierarchical(AlgorithmSpec):
     """One agglomerative tree, cut by merge order for every k."""
 
-    about = About("Any table, where nested groups matter.", "Ward 1963; Lance and Williams 1967")
+    about = About(suits="Any table, where nested groups matter.", source="Ward 1963; Lance and Williams 1967")
     name: Literal["hierarchical"] = "hierarchical"
     linkage: Literal["ward", "average", "complete", "single"] = Field(
         default="ward", description="Ward works in Euclidean space; the others use the job's distance."
     )
-    sample_rows: int = Field(default=10_000, ge=2, le=30_000, description="Past this, a sample makes the tree.")
+    sample_rows: int = Field(
+        default=10_000, ge=2, le=30_000, description="With more rows than this, the tree is built on a sample."
+    )
 
 
 class FuzzyCMeans(AlgorithmSpec):
     """Gives every row a share in every cluster."""
 
-    about = About("Numeric tables whose groups overlap.", "Bezdek 1981")
+    about = About(suits="Numeric tables whose groups overlap.", source="Bezdek 1981")
     name: Literal["fuzzy_cmeans"] = "fuzzy_cmeans"
     m: float | None = Field(
         default=None, gt=1, le=10, description="The fuzzifier. By default 2, or less where 2 would merge the centres."
@@ -61,7 +69,7 @@ class FuzzyCMeans(AlgorithmSpec):
 class Mixture(AlgorithmSpec):
     """EM over Gaussian numbers and multinomial categories, with gaps marginalised: latent classes on categories."""
 
-    about = About("Any table; groups of unequal size and shape; many gaps.", "McLachlan and Peel 2000")
+    about = About(suits="Any table; groups of unequal size and shape; many gaps.", source="McLachlan and Peel 2000")
     name: Literal["mixture"] = "mixture"
     covariance: Literal["diagonal", "shared", "shared_diagonal", "full"] = Field(
         default="diagonal",
@@ -73,16 +81,23 @@ class Mixture(AlgorithmSpec):
 class Kamila(AlgorithmSpec):
     """Weighs numbers against categories by likelihood, with no weight to choose."""
 
-    about = About("Mixed tables with round groups.", "Foss, Markatou, Ray and Heching 2016", takes_baskets=False)
+    about = About(
+        suits="Mixed tables with round groups.", source="Foss, Markatou, Ray and Heching 2016", takes_baskets=False
+    )
     name: Literal["kamila"] = "kamila"
-    smoothing: float = Field(default=0.025, gt=0, lt=0.5, description="The share of each level moved to the others.")
+    smoothing: float = Field(
+        default=0.025,
+        gt=0,
+        lt=0.5,
+        description="The share of each level's count that is moved to the others, so that none has probability 0.",
+    )
     starts: Starts = 4
 
 
 class ModhaSpangler(AlgorithmSpec):
     """k-means on squared distance for numbers and cosine distance for categories, with their balance searched."""
 
-    about = About("Mixed tables.", "Modha and Spangler 2003", takes_baskets=False)
+    about = About(suits="Mixed tables.", source="Modha and Spangler 2003", takes_baskets=False)
     name: Literal["modha_spangler"] = "modha_spangler"
     alpha: float | None = Field(
         default=None, gt=0, lt=1, description="The categories' weight. By default 0.1 to 0.9 are tried."
@@ -93,42 +108,51 @@ class ModhaSpangler(AlgorithmSpec):
 class ClustMD(AlgorithmSpec):
     """A diagonal Gaussian mixture in which ordinal and nominal columns come from latent numbers."""
 
-    about = About("Mixed tables with ordinal columns.", "McParland and Gormley 2016", takes_baskets=False)
+    about = About(suits="Mixed tables with ordinal columns.", source="McParland and Gormley 2016", takes_baskets=False)
     name: Literal["clustmd"] = "clustmd"
     starts: Starts = 4
 
 
 class Density(AlgorithmSpec):
+    """The parameters of the algorithms that run HDBSCAN."""
+
     min_cluster_size: int | None = Field(
-        default=None, ge=2, le=10_000, description="By default 3%, 10%, 1% and 20% of the rows are tried."
+        default=None,
+        ge=2,
+        le=10_000,
+        description="The fewest rows in a cluster. By default 3%, 10%, 1% and 20% of the rows are tried.",
     )
     min_samples: int | None = Field(
         default=None,
         ge=1,
         le=1000,
-        description="Neighbours that make a row dense. By default up to 15, or 3 if that finds no k.",
+        description="How many neighbours make a row dense. By default up to 15, and then 3 if a k is not found.",
     )
-    sample_rows: int = Field(default=4000, ge=2, le=10_000, description="Past this, a sample is clustered.")
+    sample_rows: int = Field(
+        default=4000, ge=2, le=10_000, description="With more rows than this, a sample is clustered."
+    )
 
 
 class Hdbscan(Density):
     """The most persistent dense regions; the other rows are outliers."""
 
-    about = About("Groups of any shape amid noise.", "Campello, Moulavi and Sander 2013", finds_k=True)
+    about = About(suits="Groups of any shape amid noise.", source="Campello, Moulavi and Sander 2013", finds_k=True)
     name: Literal["hdbscan"] = "hdbscan"
 
 
 class DenseClus(Density):
     """HDBSCAN on a joint UMAP of the numbers and the categories."""
 
-    about = About("Mixed tables with groups of any shape.", "The DenseClus package", finds_k=True, needs_extra=True)
+    about = About(
+        suits="Mixed tables with groups of any shape.", source="The DenseClus package", finds_k=True, needs_extra=True
+    )
     name: Literal["denseclus"] = "denseclus"
 
 
 class Cnak(AlgorithmSpec):
     """k-means on many samples; the k whose centroids move least is marked as chosen."""
 
-    about = About("Numeric tables with round groups.", "Saha and Mukherjee 2021", finds_k=True)
+    about = About(suits="Numeric tables with round groups.", source="Saha and Mukherjee 2021", finds_k=True)
     name: Literal["cnak"] = "cnak"
 
 

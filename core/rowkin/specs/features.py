@@ -7,21 +7,39 @@ from pydantic import Field
 from rowkin.specs.base import Spec
 
 FeatureKind = Literal["numeric", "categorical", "ordinal"]
+"""What a request can ask a column to be used as. Only a column of lists can be a basket, and it can be nothing else."""
+UsedKind = FeatureKind | Literal["basket"]
+FeatureKinds = dict[str, UsedKind]
+"""The name of each feature of a job, with the kind that it is used as."""
 Scale = Literal["standard", "robust", "range", "none"]
 
 
 class FeatureSpec(Spec):
-    include: list[str] | None = Field(default=None, description="By default, every column of a feature kind.")
+    include: list[str] | None = Field(
+        default=None,
+        description="The columns to cluster on. By default, every numeric, categorical, ordinal and basket column.",
+    )
     exclude: list[str] = Field(default=[], description="Columns to leave out.")
     describe: list[str] = Field(default=[], description="Columns that describe the clusters but do not shape them.")
     kinds: dict[str, FeatureKind] = Field(default={}, description="Use a column as another kind than it was read as.")
-    levels: dict[str, list[str | int | float]] = Field(default={}, description="An ordinal's values, lowest first.")
+    levels: dict[str, list[str | int | float]] = Field(
+        default={}, description="The values of an ordinal column, lowest first."
+    )
     weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = Field(
         default={}, description="A column of weight 2 counts as if it stood in the table twice."
     )
     row_weights: str | None = Field(
-        default=None, description="A column. Whole numbers count copies; other weights are rescaled to average 1."
+        default=None,
+        description="A column of weights. Whole numbers count copies of a row; others are rescaled to average 1.",
     )
-    scale: Scale = "standard"
+    scale: Scale = Field(
+        default="standard",
+        description="Numbers are divided by their standard deviation, interquartile range (`robust`) or range.",
+    )
     missing: Literal["keep", "drop"] = Field(default="keep", description="`drop` leaves out rows with a gap.")
-    bins: int = Field(default=4, ge=2, le=64, description="Quantile bins for methods that count categories.")
+    bins: int = Field(
+        default=4,
+        ge=2,
+        le=64,
+        description="How many quantile bins a number is cut into, for methods that count categories.",
+    )

@@ -1,6 +1,6 @@
 """The jobs that run on one table."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, WithJsonSchema, model_validator
 
@@ -13,6 +13,11 @@ from rowkin.specs.indices import INDICES, Sledge
 
 DEFAULT_MAX_K = 15
 
+MOST_GENERATED_CELLS = 200_000_000
+"""For the generators that make their whole table in memory."""
+LEAST_CELLS_PER_ROW = 12
+"""The mean size of a generated basket. Towards that limit, no row counts for less."""
+
 
 def _known_index(name: Any) -> Any:
     if isinstance(name, str) and name not in INDICES:
@@ -20,26 +25,38 @@ def _known_index(name: Any) -> Any:
     return name
 
 
+def _known_selector(name: Any) -> Any:
+    return name if name == "auto" else _known_index(name)
+
+
 def _known_algorithm(given: Any) -> Any:
-    if isinstance(given, dict) and isinstance(name := given.get("name"), str) and name not in ALGORITHMS:
+    name = given.get("name") if isinstance(given, dict) else None
+    if isinstance(name, str) and name not in ALGORITHMS:
         raise unknown("algorithm", name, ALGORITHMS)
     return given
 
 
+def _form_of_index_request(given: Any) -> str:
+    return "options" if isinstance(given, dict | Spec) else "name"
+
+
+# These check names before pydantic does, so that a mistyped one is met with a suggestion.
 KnownAlgorithm = Annotated[Algorithm, BeforeValidator(_known_algorithm)]
 IndexName = Annotated[str, BeforeValidator(_known_index), WithJsonSchema({"type": "string", "enum": [*INDICES]})]
 IndexRequest = Annotated[
     Annotated[IndexName, Tag("name")] | Annotated[Sledge, Tag("options")],
-    Discriminator(lambda given: "options" if isinstance(given, dict | Spec) else "name"),
+    Discriminator(_form_of_index_request),
 ]
 Selector = Annotated[
     str,
-    BeforeValidator(lambda name: name if name == "auto" else _known_index(name)),
+    BeforeValidator(_known_selector),
     WithJsonSchema({"type": "string", "enum": ["auto", *INDICES]}),
 ]
 
 
 class KRange(Spec):
+    """The numbers of clusters to try, both ends included."""
+
     min: int = Field(default=2, ge=1, le=MAX_K)
     max: int = Field(default=DEFAULT_MAX_K, ge=1, le=MAX_K)
 
@@ -51,6 +68,8 @@ class KRange(Spec):
 
 
 class TableJob(Spec):
+    """A job that reads a table's features."""
+
     features: FeatureSpec = FeatureSpec()
     distance: Literal["auto"] | Distance = Field(
         default="auto", description="`auto` is Euclidean when every feature is numeric, Jaccard on baskets, else Gower."
@@ -59,6 +78,8 @@ class TableJob(Spec):
 
 
 class ScoredJob(TableJob):
+    """A job that scores and describes partitions."""
+
     indices: list[IndexRequest] | None = Field(
         default=None, max_length=100, description="By default every index that applies; `[]` computes none."
     )
@@ -67,7 +88,10 @@ class ScoredJob(TableJob):
         default=100,
         gt=0,
         le=1e6,
-        description="Pairwise indices sample past this many billion comparisons; the default fit scales with it.",
+        description=(
+            "Pairwise indices use a sample where they would need more than this many billion comparisons. "
+            "The number of rows that a default sweep fits also grows with it."
+        ),
     )
     exact: bool = Field(default=False, description="Never sample an index, whatever it costs.")
     descriptors: int = Field(default=25, ge=0, le=1000, description="The most descriptors to keep for each cluster.")
@@ -81,12 +105,17 @@ class Sweep(ScoredJob):
         default=None, min_length=1, max_length=50, description="By default, those that suit the table."
     )
     k: KRange = KRange()
-    select_by: Selector = "auto"
+    select_by: Selector = Field(
+        default="auto", description="An index to recommend by, in place of the automatic choice."
+    )
     min_cluster_size: int | None = Field(
         default=None,
         ge=1,
         le=10**12,
-        description="No recommended cluster is smaller. By default 2% of a small table, down to 0.02%.",
+        description=(
+            "The fewest rows in a recommended cluster. "
+            "By default 2% of a small table, and ever less of a larger one, down to 0.02%."
+        ),
     )
 
 
@@ -95,7 +124,9 @@ class Cluster(ScoredJob):
 
     kind: Literal["cluster"] = "cluster"
     algorithm: KnownAlgorithm
-    k: int | None = Field(default=None, ge=1, le=MAX_K, description="Optional where the method finds its own.")
+    k: int | None = Field(
+        default=None, ge=1, le=MAX_K, description="The number of clusters. Optional where the algorithm finds its own."
+    )
 
 
 class Validate(ScoredJob):
@@ -112,54 +143,89 @@ class Explore(TableJob):
     embedding: Reduction = "famd"
 
 
+class ColumnCounts(NamedTuple):
+    numbers: int
+    categories: int
+
+
 class Generate(Spec):
     """Makes a dataset with known clusters in its column `truth`."""
 
     kind: Literal["generate"] = "generate"
     generator: Literal["catbird", "mixed_blobs", "big_blobs", "baskets"]
     rows: int = Field(
-        default=5000, ge=2, le=10**9, description="For catbird, the number that its sizes are drawn from."
+        default=5000, ge=2, le=10**9, description="Catbird makes fewer: its clusters' sizes are shares of this number."
     )
     k: int = Field(default=3, ge=1, le=MAX_K)
-    numbers: int | None = Field(default=None, ge=0, le=5000, description="Blobs. By default 5 if mixed, 20 if big.")
-    categories: int | None = Field(
-        default=None, ge=0, le=5000, description="By default 5 for mixed blobs, 30 for catbird."
+    numbers: int | None = Field(
+        default=None, ge=0, le=5000, description="Numeric columns. By default 5 for mixed blobs, 20 for big blobs."
     )
-    levels: int = Field(default=3, ge=2, le=10_000, description="Mixed blobs.")
+    categories: int | None = Field(
+        default=None, ge=0, le=5000, description="Categorical columns. By default 5 for mixed blobs, 30 for catbird."
+    )
+    levels: int = Field(
+        default=3, ge=2, le=10_000, description="For mixed blobs, the levels of each categorical column."
+    )
     deviation: float | None = Field(
-        default=None, ge=0, le=1e6, description="Blobs. By default 0.1 if mixed, 0.05 if big."
+        default=None,
+        ge=0,
+        le=1e6,
+        description="Each cluster's standard deviation. By default 0.1 for mixed blobs, 0.05 for big blobs.",
     )
     relevant: int | None = Field(
-        default=None, ge=1, le=1000, description="Catbird. By default two thirds of the columns."
+        default=None,
+        ge=1,
+        le=1000,
+        description="For catbird, how many columns mark each cluster. By default two thirds of them.",
     )
-    lam: float = Field(default=0.8, ge=0, le=1, description="Catbird's λ.")
-    eps: float = Field(default=0.1, ge=0, le=1, description="Catbird's ε, and the share of stray items in baskets.")
-    balanced: bool = Field(default=True, description="Catbird.")
-    items: int = Field(default=1000, ge=1, le=200_000, description="Baskets.")
+    lam: float = Field(
+        default=0.8, ge=0, le=1, description="Catbird's λ: the rate of ones in a cluster's relevant columns."
+    )
+    eps: float = Field(
+        default=0.1,
+        ge=0,
+        le=1,
+        description="Catbird's ε, the rate of ones in the other columns. For baskets, the share of stray items.",
+    )
+    balanced: bool = Field(default=True, description="For catbird, whether the clusters are of equal size.")
+    items: int = Field(default=1000, ge=1, le=200_000, description="For baskets, the number of different items.")
     seed: int = Field(default=0, ge=0, lt=2**32)
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """The numeric and the categorical columns."""
-        if self.generator == "baskets":
-            return 0, 0
-        if self.generator == "catbird":
-            return 0, 30 if self.categories is None else self.categories
-        if self.generator == "big_blobs":
-            return 20 if self.numbers is None else self.numbers, 0
-        return 5 if self.numbers is None else self.numbers, 5 if self.categories is None else self.categories
+    def shape(self) -> ColumnCounts:
+        """The numeric and categorical columns that the generator makes. Baskets are neither."""
+        match self.generator:
+            case "baskets":
+                return ColumnCounts(numbers=0, categories=0)
+            case "catbird":
+                return ColumnCounts(numbers=0, categories=_given_or(self.categories, 30))
+            case "big_blobs":
+                return ColumnCounts(numbers=_given_or(self.numbers, 20), categories=0)
+            case "mixed_blobs":
+                return ColumnCounts(numbers=_given_or(self.numbers, 5), categories=_given_or(self.categories, 5))
 
     @model_validator(mode="after")
     def _can_be_made(self) -> Self:
-        if self.generator != "baskets" and not sum(self.shape):
+        columns = self.shape.numbers + self.shape.categories
+        if self.generator != "baskets" and not columns:
             raise InvalidInput("The table needs at least one column.")
-        if self.generator == "catbird" and (self.rows < (self.k + 1) ** 2 or (self.relevant or 0) > self.shape[1]):
+        if self.generator == "catbird":
+            has_too_few_rows = self.rows < (self.k + 1) ** 2
+            has_too_few_columns = self.relevant is not None and self.relevant > columns
+            if has_too_few_rows or has_too_few_columns:
+                raise InvalidInput(
+                    "Catbird needs at least (k + 1)² rows, and no more `relevant` columns than `categories`."
+                )
+        cells = self.rows * max(LEAST_CELLS_PER_ROW, columns)
+        if self.generator != "big_blobs" and cells > MOST_GENERATED_CELLS:
             raise InvalidInput(
-                "Catbird needs at least (k + 1)² rows, and no more `relevant` columns than `categories`."
+                f"Only big_blobs makes more than {MOST_GENERATED_CELLS:,} cells. Ask for fewer rows or columns."
             )
-        if self.generator != "big_blobs" and self.rows * max(12, sum(self.shape)) > 200_000_000:
-            raise InvalidInput("Only big_blobs makes more than 200,000,000 cells. Ask for fewer rows or columns.")
         return self
+
+
+def _given_or(count: int | None, default: int) -> int:
+    return default if count is None else count
 
 
 Job = Sweep | Cluster | Validate | Explore
