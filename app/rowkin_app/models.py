@@ -2,10 +2,10 @@
 
 import threading
 from collections import OrderedDict
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rowkin_store.blobs import Blobs
-from rowkin_store.clusterings import MODELS
+from rowkin_store.clusterings import MODELS, ClusteringRow
 
 if TYPE_CHECKING:
     from rowkin.models.format.file import StoredPredictors
@@ -29,8 +29,7 @@ class ModelCache:
         self._lock = threading.Lock()
         self._by_prefix: OrderedDict[str, _Loaded] = OrderedDict()
 
-    def of(self, clustering: Any) -> "Predictor":
-        """For a clustering's row, as `rowkin_store.clusterings.locate` gives it."""
+    def of(self, clustering: ClusteringRow) -> "Predictor":
         with self._lock:
             loaded = self._by_prefix.pop(clustering.prefix, None)
         if loaded is None:

@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -22,6 +22,32 @@ BATCH_CELLS = 4_000_000
 FEWEST_BATCH_ROWS = 4096
 Rows = dict[str, list[Any]]
 """For each table's name, rows of values in the order of its columns."""
+
+
+class ClusteringRow(NamedTuple):
+    """A row of the table `clusterings`, with the `prefix` of its job's blobs."""
+
+    id: str
+    workspace: str
+    job_id: str
+    dataset_id: str
+    position: int
+    """Among its job's candidates, and so in the job's blobs."""
+    algorithm: str
+    variant: str
+    k: int
+    outliers: int
+    details: str
+    """JSON."""
+    columns: str
+    """JSON: each feature and its kind."""
+    prefix: str
+
+
+class ClusterSummary(NamedTuple):
+    cluster: int
+    name: str
+    size: int
 
 
 class Clustering(Candidate):
@@ -58,14 +84,14 @@ def save(connection: Connection, rows: Rows) -> None:
         insert_rows(connection, tables.metadata.tables[name], values)
 
 
-def locate(connection: Connection, workspace: str, clustering_id: str) -> Any:
-    """The clustering's row, with the `prefix` of its job's blobs."""
+def locate(connection: Connection, workspace: str, clustering_id: str) -> ClusteringRow:
+    """Refuses with 404 if the workspace has no such clustering."""
     owned = tables.clusterings.c.workspace == workspace, tables.clusterings.c.id == clustering_id
     query = sa.select(tables.clusterings, tables.jobs.c.prefix).join_from(tables.clusterings, tables.jobs).where(*owned)
     row = connection.execute(query).first()
     if row is None:
         raise not_found("clustering", clustering_id)
-    return row
+    return ClusteringRow(**row._mapping)
 
 
 def get(connection: Connection, workspace: str, clustering_id: str) -> Clustering:
@@ -90,18 +116,24 @@ def get(connection: Connection, workspace: str, clustering_id: str) -> Clusterin
     ]
     scores = {one.name: Score(**one._mapping) for one in children(tables.scores)}
     return Clustering(
-        **{**row._mapping, "details": json.loads(row.details)},
         clustering_id=row.id,
+        job_id=row.job_id,
+        dataset_id=row.dataset_id,
+        algorithm=row.algorithm,
+        variant=row.variant,
+        k=row.k,
+        outliers=row.outliers,
+        details=json.loads(row.details),
         sizes=sorted((cluster.size for cluster in clusters), reverse=True),
         scores={name: scores[name] for name in INDICES if name in scores},
         clusters=clusters,
     )
 
 
-def summary(connection: Connection, clustering_id: str) -> list[Any]:
-    """Each cluster's number, name and size."""
+def summary(connection: Connection, clustering_id: str) -> list[ClusterSummary]:
+    """By cluster number."""
     query = sa.select(*tables.clusters.c["cluster", "name", "size"]).filter_by(clustering_id=clustering_id)
-    return list(connection.execute(query.order_by(tables.clusters.c.cluster)))
+    return [ClusterSummary(*row) for row in connection.execute(query.order_by(tables.clusters.c.cluster))]
 
 
 def rename(connection: Connection, workspace: str, clustering_id: str, cluster: int, name: str) -> None:
@@ -127,8 +159,8 @@ def write_labels(blobs: Blobs, prefix: str, row_values: list[dict[str, Any]]) ->
             writer.write(pa.record_batch(batch, schema=schema))
 
 
-def read_labels(blobs: Blobs, clustering: Any) -> Iterator[pa.RecordBatch]:
-    """The columns of one clustering, given as its row from `locate`, under their plain names."""
+def read_labels(blobs: Blobs, clustering: ClusteringRow) -> Iterator[pa.RecordBatch]:
+    """The columns of one clustering, under their plain names."""
     suffix = f" {clustering.position}"
     with blobs.open(f"{clustering.prefix}/{LABELS}") as file:
         names = pa.ipc.open_file(file).schema.names

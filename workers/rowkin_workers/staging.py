@@ -16,6 +16,7 @@ from rowkin.host import Host
 from rowkin.results import Preview
 from rowkin_store import logs
 from rowkin_store.blobs import Blobs
+from rowkin_store.jobs import Event
 from rowkin_store.problems import problem_of
 from rowkin_store.settings import Settings
 from rowkin_workers.orders import Answer, Message, Order
@@ -103,7 +104,7 @@ class _Staged(Host):
         """What a replay passes through has been told before."""
         is_new = self.stage >= len(self.order.saved) and (self.order.part is None or self._in_part)
         if is_new:
-            self._send(Message(event=(name, data)))
+            self._send(Message(event=Event(name, data)))
 
     def _run(self, settings: Settings) -> None:
         logs.ids.set({"job_id": self.order.job_id})

@@ -22,7 +22,7 @@ from rowkin_store.reading.ingest import ingest
 from rowkin_store.reading.options import ReadOptions
 from rowkin_store.requests import AssignJob, GenerateJob, StabilityJob, StudyJob, parse_request
 from rowkin_store.settings import Settings
-from rowkin_workers.orders import Answer, Order
+from rowkin_workers.orders import Answer, GeneratedDataset, Order
 
 
 def perform(current: Callable[[], Order], host: Host, blobs: Blobs, settings: Settings) -> Answer:
@@ -90,7 +90,7 @@ def _generate_dataset(request: GenerateJob, order: Order, host: Host, blobs: Blo
         datasets.store_files(blobs, order.prefix, table, [])
     dataset_id = f"ds{order.job_id.removeprefix('job')}"
     result = Result(dataset_id=dataset_id)
-    return Answer(result=result.model_dump_json(), dataset=(dataset_id, request.generator, ingested))
+    return Answer(result=result.model_dump_json(), dataset=GeneratedDataset(dataset_id, request.generator, ingested))
 
 
 def _write_stream(batches: Iterable[pa.RecordBatch], path: Path) -> None:

@@ -21,7 +21,7 @@ from rowkin_app.models import ModelCache
 from rowkin_app.report import plots
 from rowkin_store import clusterings, datasets
 from rowkin_store.clusterings import Clustering
-from rowkin_store.jobs import record
+from rowkin_store.jobs import JobRow, record
 from rowkin_store.problems import not_found
 from rowkin_store.store import Store
 
@@ -48,8 +48,9 @@ _templates.filters |= {
 }
 
 
-def render(store: Store, models: ModelCache, job: Any, clustering_id: str | None) -> str:
-    """The HTML report of a job's row. It shows the given candidate, or else the recommended or the first one."""
+def render(store: Store, models: ModelCache, job: JobRow, clustering_id: str | None) -> str:
+    """The HTML report of a job that has succeeded. It shows the given candidate, or else its answer."""
+    assert job.result is not None
     result = Result.model_validate_json(job.result)
     shown_id = _shown(result, clustering_id)
     dataset_id = job.spec.get("dataset_id")
@@ -68,7 +69,7 @@ def render(store: Store, models: ModelCache, job: Any, clustering_id: str | None
         "stability": _stability(result, shown_id),
     }
     images = _job_images(result, indices, clustering)
-    if clustering:
+    if clustering and row:
         row_values = pa.Table.from_batches(clusterings.read_labels(store.blobs, row))
         cards = clustering.clusters[:MOST_CARDS]
         images |= _cluster_images(clustering, cards, row_values)

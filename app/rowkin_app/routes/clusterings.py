@@ -14,7 +14,7 @@ from rowkin_app import downloads
 from rowkin_app.routes.examples import ROWS
 from rowkin_app.service import PathId, Service, Shared, Workspace
 from rowkin_store import clusterings, datasets
-from rowkin_store.clusterings import Clustering
+from rowkin_store.clusterings import Clustering, ClusteringRow
 from rowkin_store.datasets import StoredDataset
 from rowkin_store.problems import Fault, Refusal
 from rowkin_store.reading.rows import read_rows
@@ -151,7 +151,7 @@ def get_hierarchy(
     raise Refusal(Fault.NOT_FOUND, f"{clustering.algorithm} makes no hierarchy; hierarchical, rock and pretopomd do.")
 
 
-def locate(service: Service, workspace: str, clustering_id: str) -> tuple[Any, StoredDataset]:
+def locate(service: Service, workspace: str, clustering_id: str) -> tuple[ClusteringRow, StoredDataset]:
     """The clustering's row and its dataset."""
     with service.store.database.reading() as connection:
         clustering = clusterings.locate(connection, workspace, clustering_id)

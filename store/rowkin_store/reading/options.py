@@ -42,7 +42,9 @@ class ReadOptions(BaseModel):
 
 class ReadLimits(BaseModel):
     max_decompressed_bytes: int = Field(default=32 * 2**30, description="Of a gzip file or a workbook, unpacked.")
-    max_in_memory_bytes: int = Field(default=2**30, description="Of a workbook or a JSON array, which cannot stream.")
+    max_in_memory_bytes: int = Field(
+        default=2**30, description="A workbook, which cannot be read in pieces. A JSON array may have a quarter of it."
+    )
     max_columns: int = Field(default=5000, description="In one table.")
     max_cells: int = Field(default=4_000_000_000, description="Rows times columns in one table.")
     max_cell_bytes: int = Field(default=131_072, description="In one cell.")
