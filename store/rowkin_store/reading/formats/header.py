@@ -54,7 +54,10 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions)
     if options.header_row is None and _is_data(first_row, body, width):
         notes.append("Found no header, so the columns are numbered. Set `header_row=1` if the first row is one.")
         return Header([""] * width, start, notes)
-    return Header(_names_for_width(first_row, body, width), start + 1, notes)
+    names = _names_for_width(first_row, body, width)
+    if not names:
+        raise InvalidInput(f"`header_row` is {options.header_row}, but that line is blank. Give the header's line.")
+    return Header(names, start + 1, notes)
 
 
 def _names_for_width(header: Row, body: Sequence[Row], width: int) -> list[str]:

@@ -40,7 +40,8 @@ def open_workbook(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTa
         raise InvalidInput("The file is a zip archive but no readable workbook. Upload the table itself.") from None
     width = sheet.grid.num_columns
     check_width(width, limits)
-    header = find_header(_as_rows(sheet.grid[:SEARCHED_ROWS]), range(1, SEARCHED_ROWS + 1), options)
+    first_rows = _as_rows(sheet.grid[:SEARCHED_ROWS])
+    header = find_header(first_rows, range(1, len(first_rows) + 1), options)
     below_header = sheet.grid[header.first_data_row :]
     last_rows = _as_rows(below_header[-SEARCHED_ROWS:])
     footer = find_footer(last_rows, width, options, has_all_rows=len(last_rows) == len(below_header))

@@ -1,7 +1,12 @@
 """Telling a header from a first row of data."""
 
-import pytest
+import contextlib
+import io
 
+import pytest
+import xlsxwriter
+
+from rowkin.errors import InvalidInput
 from tests.store.reading.files import TABLES, as_csv, kinds, read
 
 
@@ -11,3 +16,30 @@ def test_a_file_without_a_header_loses_no_row(table):
     assert ingested.rows == len(TABLES[table])
     assert [column.kind for column in ingested.columns] == kinds(as_csv(TABLES[table]))
     assert "no header" in ingested.notes[0]
+
+
+def as_workbook(text):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        for place, line in enumerate(text.splitlines()):
+            sheet.write_row(place, 0, line.split(","))
+    return buffer.getvalue()
+
+
+def test_a_header_row_that_is_blank_or_absent_is_refused_by_name():
+    text = "t,u\n\n1,2,3\n3,4,5\n"
+    with pytest.raises(InvalidInput, match="`header_row` is 2, but that line is blank"):
+        read(text, header_row=2)
+    with pytest.raises(InvalidInput, match="`header_row` is 9, but no row starts on that line"):
+        read(as_workbook(text), header_row=9)
+
+
+@pytest.mark.parametrize("save", [str, as_workbook])
+@pytest.mark.parametrize("text", ["t,u\n\n1,2,3\n3,4,5\n\n", "\nx\n\n1\n2\n", "a,b\n,\n1,2\n\n\n3,4"])
+def test_any_header_row_gives_a_table_or_a_refusal(save, text):
+    tables = []
+    for line in range(9):
+        with contextlib.suppress(InvalidInput):
+            tables.append(read(save(text), header_row=line))
+    assert tables
