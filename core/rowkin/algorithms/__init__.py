@@ -1,4 +1,14 @@
 """An algorithm is a spec and a module of the same name with `fit(spec, context, ks) -> Fits`.
 
 It gets every requested k at once, so that a tree or a graph is built once. `ks` is empty when it is to find its own.
+
+The modules that are not named for an algorithm hold what several of them share:
+
+- `base`: what `fit` takes and returns.
+- `seeding`, `lloyd`, `restarts` and `centres`: k-means++, Lloyd's iteration, the best of several starts, and the whole
+  fit of a method with hard centres.
+- `coreset`: a small weighted sample to fit in place of a large one.
+- `mixture_em`: the EM algorithm for mixtures.
+- `agglomeration`: the nearest-neighbour chain.
+- `embeddings`: UMAP and PaCMAP.
 """

@@ -19,6 +19,8 @@ from rowkin.models.merges import Merges
 from rowkin.models.pretopology.nested import NestedSets
 
 SEARCH_COMPARISONS = 12 * 10**9
+"""The most pairs of rows times columns in a search of settings: about 3,500 rows at 1,000 columns."""
+FEWEST_SEARCHED_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,12 +63,15 @@ Fits = Iterable[Fit | NoFit]
 
 @dataclass(frozen=True, eq=False)
 class Context:
+    """The table to cluster, and the job's settings that every algorithm shares."""
+
     table: Table
     metric: Metric
     seed: int
     memory: int
     """Bytes that a fit may use."""
     notes: dict[str, None] = field(default_factory=dict)
+    """Sentences for the user, as an ordered set."""
 
     def note(self, sentence: str) -> None:
         """Tell the user, once."""
@@ -83,30 +88,37 @@ class Context:
         if not self.table.rows_with_gaps:
             return pool
         filled = (~pool.features.gaps).sum(axis=1)
-        informative = np.flatnonzero(2 * filled >= np.quantile(filled, 0.75))
+        usually_filled = np.quantile(filled, 0.75)
+        informative = np.flatnonzero(filled >= usually_filled / 2)
         return pool.subset(informative) if len(informative) < len(pool) else pool
 
     def through(self, view: View, fit: Callable[["Context"], Fits]) -> list[Fit | NoFit]:
         """Fit on a view of the table, with Euclidean distance. The models still place the table's own rows."""
-        return seen_through(view, fit(replace(self, table=self.table.through(view), metric=Metric("euclidean"))))
+        viewed = replace(self, table=self.table.through(view), metric=Metric("euclidean"))
+        return seen_through(view, fit(viewed))
 
     def searchable(self, rows: int) -> int:
         """For a search that compares all pairs many times: that many rows, or fewer if they are very wide."""
-        return min(rows, max(2000, math.isqrt(SEARCH_COMPARISONS // len(self.table.encoder.names))))
+        affordable = math.isqrt(SEARCH_COMPARISONS // len(self.table.encoder.names))
+        return min(rows, max(FEWEST_SEARCHED_ROWS, affordable))
 
     def note_binning(self, name: str) -> None:
+        """Tell the user that the named algorithm binned the numbers, if there are any."""
         if self.table.encoder.numbers:
             self.note(f"{name} counts categories, so numbers were binned at wide gaps, or else at quantiles.")
 
     def note_sampling(self, name: str, sample: Sample) -> None:
+        """Tell the user that the named algorithm saw only `sample`, unless that is the whole table."""
         if not sample.is_whole:
             self.note(f"{name} was fitted on a sample of {len(sample):,} distinct rows and extended to the rest.")
 
 
 def seen_through(view: View, answers: Fits) -> list[Fit | NoFit]:
+    """Answers that were fitted on a view, with models that apply the view first and so take the table's own rows."""
     return [replace(one, model=Viewed(view, one.model)) if isinstance(one, Fit) else one for one in answers]
 
 
 def by_vote(k: int | None, sample: Sample, exemplars: Exemplars, labels: Ints, **fields: Any) -> Fit:
-    """The fit of a method that labels the sample and has no rule of its own for other rows."""
-    return Fit(k, Vote(exemplars, labels), known=KnownLabels(sample.rows, labels[sample.stands_for]), **fields)
+    """The fit of a method that gives the sample (rows,) `labels`, and has no rule of its own for other rows."""
+    known = KnownLabels(sample.rows, labels[sample.stands_for])
+    return Fit(k, Vote(exemplars, labels), known=known, **fields)

@@ -6,9 +6,12 @@ from rowkin.algorithms.embeddings import joint_umap
 from rowkin.models.embedding import Embedding
 from rowkin.specs.algorithms import DenseClus
 
+DEFAULT_COMPONENTS = 5
+
 
 def fit(spec: DenseClus, context: Context, ks: list[int]) -> Fits:
     sample = context.sample.thinned(spec.sample_rows)
     context.note_sampling(spec.name, sample)
-    view = Embedding.of(sample.features, joint_umap(sample.features, spec.components or 5, context.seed))
-    return context.through(view, lambda inner: hdbscan.fit(spec, inner, ks))
+    components = DEFAULT_COMPONENTS if spec.components is None else spec.components
+    view = Embedding.of(sample.features, joint_umap(sample.features, components, context.seed))
+    return context.through(view, lambda embedded: hdbscan.fit(spec, embedded, ks))

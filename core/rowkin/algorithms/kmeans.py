@@ -1,7 +1,7 @@
 """k-means: squared Euclidean distance to each cluster's mean."""
 
 from rowkin.algorithms.base import Context, Fits
-from rowkin.algorithms.lloyd import fit_centres
+from rowkin.algorithms.centres import fit_centres
 from rowkin.models.costs import MEAN, CentreRule
 from rowkin.specs.algorithms import KMeans
 

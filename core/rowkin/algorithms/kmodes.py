@@ -1,7 +1,7 @@
 """k-modes (Huang 1998) and k-histograms (He et al. 2005)."""
 
 from rowkin.algorithms.base import Context, Fits
-from rowkin.algorithms.lloyd import fit_centres
+from rowkin.algorithms.centres import fit_centres
 from rowkin.models.costs import HISTOGRAM, MODE, CentreRule
 from rowkin.specs.algorithms import KModes
 

@@ -1,110 +1,72 @@
-"""EM for the mixture model, from k-means starts."""
+"""A mixture of Gaussian numbers and multinomial categories (McLachlan and Peel 2000), by EM from k-means starts."""
 
 from collections.abc import Callable
-from functools import partial
 
-import numpy as np
-
-from rowkin.algorithms import lloyd
+from rowkin.algorithms import mixture_em
 from rowkin.algorithms.base import Context, Fit, Fits, NoFit
+from rowkin.algorithms.coreset import affordable_coreset
 from rowkin.algorithms.hierarchical import ward_starts
+from rowkin.algorithms.lloyd import run_from_seeds
+from rowkin.algorithms.seeding import CANDIDATES
 from rowkin.features.batch import Features
+from rowkin.features.sample import Sample
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats, Ints
-from rowkin.kernels.lanes import NARROW
-from rowkin.models import em
 from rowkin.models.costs import CentreRule
-from rowkin.models.memberships import one_hot, softmax
-from rowkin.models.mixture import MixtureFamily, MixtureModel, MixtureParameters
+from rowkin.models.mixture import MixtureFamily, MixtureModel
 from rowkin.specs.algorithms import Mixture
 
-SAMPLE_ROWS, TREE_ROWS = 20_000, 2000
+SAMPLE_ROWS = 20_000
+TREE_ROWS = 2000
+"""The leaves of a Ward tree that only gives starts."""
 MAX_CORRELATED = 64
-RACE_ROUNDS, MAX_ROUNDS = 8, 300
-TOLERANCE = 1e-5
-"""In log-likelihood per row."""
 
 
 def fit(spec: Mixture, context: Context, ks: list[int]) -> Fits:
     encoder = context.table.encoder
-    count, is_diagonal = len(encoder.numbers), spec.covariance.endswith("diagonal")
-    if not is_diagonal and (count > MAX_CORRELATED or (encoder.number_weights != 1).any()):
+    numbers = len(encoder.numbers)
+    is_diagonal = spec.covariance.endswith("diagonal")
+    if not is_diagonal and (numbers > MAX_CORRELATED or (encoder.number_weights != 1).any()):
         reason = f"Correlated numbers can be at most {MAX_CORRELATED}, and cannot be weighted. Use `diagonal`."
         return [NoFit(k, reason) for k in ks]
-    width = len(encoder.names) + count * (2 if is_diagonal else count // 2)
-    return fit_family(context, ks, lambda features: MixtureFamily.of(features, spec.covariance), spec.starts, width)
+    moments_per_number = 2 if is_diagonal else numbers // 2
+    cells_per_row = len(encoder.names) + numbers * moments_per_number
+    return fit_family(
+        context, ks, lambda features: MixtureFamily.of(features, spec.covariance), spec.starts, cells_per_row
+    )
 
 
 def fit_family(
-    context: Context, ks: list[int], family_of: Callable[[Features], MixtureFamily], count: int, width: int
-) -> Fits:
-    """From `count` starts. `width`, about the design's, sets how many rows are fitted before one pass over all."""
-    sample = lloyd.affordable(context.table.pool, SAMPLE_ROWS, width)
-    features, family = sample.features, family_of(sample.features)
-    rule = CentreRule.of(features.encoder)
-    features.prepare_points()
+    context: Context, ks: list[int], family_of: Callable[[Features], MixtureFamily], starts: int, cells_per_row: int
+) -> list[Fit]:
+    """For each k, the likeliest mixture from that many starts, in the family that `family_of` gives for the sample.
 
-    def starts(k: int) -> list[Ints]:
-        chances = context.random(k).random((count if k > 1 else 1, k, NARROW))
-        return [lloyd.run_from_seeds(features, rule, start).labels for start in chances]
-
-    if features.encoder.has_baskets:  # There k-means only peels off a few long ones.
-        labels = [[cut] for cut in ward_starts(sample, ks, TREE_ROWS)]
-    else:
-        labels = parallel.each(starts, ks)
-    totals = [state.totals for state in estimate(family, features, ks, labels)]
-    return finished(context, family, totals, sample.is_whole)
+    `cells_per_row` is about the number of columns in the family's design. The more, the smaller the sample.
+    """
+    sample = affordable_coreset(context.table.pool, SAMPLE_ROWS, cells_per_row)
+    family = family_of(sample.features)
+    estimates = mixture_em.best_of_starts(family, sample.features, ks, _starting_labels(context, sample, ks, starts))
+    return fits_from_totals(context, family, [estimate.totals for estimate in estimates], sample.is_whole)
 
 
-def finished(context: Context, family: MixtureFamily, totals: list[Floats], is_whole: bool) -> list[Fit]:
-    """The fits. Those of a sample first take one more step of EM, in a pass over all rows that they share."""
+def fits_from_totals(context: Context, family: MixtureFamily, totals: list[Floats], is_whole: bool) -> list[Fit]:
+    """A fit for each (k, design columns) array of `totals`. Those of a sample first take an EM step on all rows."""
     if not is_whole:
-        bounds = np.cumsum([0, *map(len, totals)])
-        clusters = family.m_step(np.concatenate(totals), bounds)
-        stacked = context.table.total(
-            lambda batch, _: _over(em.chunks(batch, bounds[-1]), family, clusters, bounds).totals
-        )
-        totals = np.split(stacked, bounds[1:-1])
-    return [Fit(len(part), MixtureModel(family, part)) for part in totals]
+        totals = mixture_em.step_on_all_rows(family, context.table, totals)
+    return [Fit(len(of_k), MixtureModel(family, of_k)) for of_k in totals]
 
 
-def estimate(
-    family: MixtureFamily,
-    features: Features,
-    ks: list[int],
-    starts: list[list[Ints]],
-    tolerance: float = TOLERANCE,
-    rounds: int = MAX_ROUNDS,
-) -> list[em.Estimate]:
-    """Each k's starting labels race for a few rounds, and the likeliest runs on."""
-    chunks, spans = em.chunks(features, sum(ks)), em.chunk_slices(features, sum(ks))
-    entries = [(k, labels) for k, group in zip(ks, starts, strict=True) for labels in _different(group)]
+def _starting_labels(context: Context, sample: Sample, ks: list[int], starts: int) -> list[list[Ints]]:
+    """For each k and start, a label for each row of the sample."""
+    features = sample.features
+    features.prepare_points()
+    if features.encoder.has_baskets:  # k-means would only peel off a few long baskets.
+        return [[labels] for labels in ward_starts(sample, ks, TREE_ROWS)]
+    rule = CentreRule.of(features.encoder)
 
-    def first_totals(numbered: tuple[Features, slice]) -> Floats:
-        chunk, span = numbered
-        memberships = np.vstack([one_hot(labels[span], chunk.weights, k) for k, labels in entries])
-        return family.totals(chunk, memberships, None)
+    def by_kmeans(k: int) -> list[Ints]:
+        count = starts if k > 1 else 1
+        draws = context.random(k).random((count, k, CANDIDATES))
+        return [run_from_seeds(features, rule, of_start).labels for of_start in draws]
 
-    def step(totals: Floats, bounds: Ints) -> em.Iteration:
-        return _over(chunks, family, family.m_step(totals, bounds), bounds)
-
-    converge = partial(em.converge, step, tolerance=tolerance * features.weights.sum())
-    stacked = sum(parallel.stream(first_totals, list(zip(chunks, spans, strict=True))))
-    raced = converge(np.split(stacked, np.cumsum([k for k, _ in entries])[:-1]), rounds=RACE_ROUNDS)
-    winners = [max((state for state in raced if len(state.totals) == k), key=lambda state: state.objective) for k in ks]
-    return converge([state.totals for state in winners], rounds=rounds)
-
-
-def _different(starts: list[Ints]) -> list[Ints]:
-    """Starts often agree, and then have the same cluster sizes."""
-    return list({np.sort(np.bincount(labels)).tobytes(): labels for labels in starts}.values())
-
-
-def _over(chunks: list[Features], family: MixtureFamily, clusters: MixtureParameters, bounds: Ints) -> em.Iteration:
-    def expect(chunk: Features) -> em.Iteration:
-        memberships = family.log_densities(chunk, clusters)
-        log_likelihoods, wins = softmax(memberships, bounds)
-        memberships *= chunk.weights
-        return em.Iteration(family.totals(chunk, memberships, clusters), log_likelihoods @ chunk.weights, wins)
-
-    return em.summed(parallel.stream(expect, chunks))
+    return parallel.each(by_kmeans, ks)

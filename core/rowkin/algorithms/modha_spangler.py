@@ -1,10 +1,15 @@
-"""Modha and Spangler (2003): (1 − α) · squared distance on numbers + α · cosine distance on categories."""
+"""Modha and Spangler (2003): k-means on (1 − α) · squared distance of numbers + α · cosine distance of categories."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.algorithms import lloyd
 from rowkin.algorithms.base import Context, Fit, Fits
+from rowkin.algorithms.coreset import affordable_coreset
+from rowkin.algorithms.lloyd import Run
+from rowkin.algorithms.restarts import best_runs
 from rowkin.features.batch import Features
+from rowkin.features.encoder import Encoder
 from rowkin.kernels.arrays import LABEL, Ints
 from rowkin.models.centres import Centres
 from rowkin.models.costs import COSINE, CentreRule
@@ -13,32 +18,79 @@ from rowkin.statistics.tallies import Centroids, Scatter
 
 SAMPLE_ROWS = 20_000
 ALPHAS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+NO_DISTORTION = 1e-9
+"""A block with no more than this in all is absent or constant, and has no ratio."""
+
+
+class _Distortions(NamedTuple):
+    """The summed distances of the rows to their clusters' centres, in each block of columns."""
+
+    numbers: float
+    categories: float
+
+
+class _Trial(NamedTuple):
+    alpha: float
+    run: Run
+    ratio: float
+
+    @property
+    def rank(self) -> tuple[bool, float]:
+        """Lower is better."""
+        return self.run.has_empty_cluster, self.ratio
 
 
 def fit(spec: ModhaSpangler, context: Context, ks: list[int]) -> Fits:
     """Keeps the α with the least product of the two blocks' ratios of within- to between-cluster distortion."""
-    sample = lloyd.affordable(context.sample, SAMPLE_ROWS)
-    features, encoder = sample.features, sample.features.encoder
-    alphas = (spec.alpha,) if spec.alpha else ALPHAS if encoder.numbers and encoder.categories else (0.5,)
+    sample = affordable_coreset(context.sample, SAMPLE_ROWS)
+    features = sample.features
     total = _distortions(features, np.zeros(len(features), LABEL), 1)
-    best: dict[int, tuple[tuple[bool, float], Fit]] = {}
-    for alpha in alphas:
-        rule = CentreRule.of(encoder, COSINE, alpha / (1 - alpha) / max(encoder.category_weights.sum(), 1e-300))
-        for k, run in zip(ks, lloyd.best_runs(context, sample, ks, rule, spec.starts), strict=True):
-            within = _distortions(features, run.labels, k)
-            ratio = float(np.prod([w / max(t - w, 1e-12 * t) for w, t in zip(within, total, strict=True) if t > 1e-9]))
-            if k not in best or (not run.is_full, ratio) < best[k][0]:
-                best[k] = (not run.is_full, ratio), Fit(k, Centres(*run.costs), {"alpha": alpha, "ratio": ratio})
-    return [best[k][1] for k in ks]
+    best: dict[int, _Trial] = {}
+    for alpha in _alphas(spec, features.encoder):
+        runs = best_runs(context, sample, ks, _centre_rule(alpha, features.encoder), spec.starts)
+        for k, run in zip(ks, runs, strict=True):
+            trial = _Trial(alpha, run, _distortion_ratio(_distortions(features, run.labels, k), total))
+            if k not in best or trial.rank < best[k].rank:
+                best[k] = trial
+    return [Fit(k, Centres(*one.run.costs), {"alpha": one.alpha, "ratio": one.ratio}) for k, one in best.items()]
 
 
-def _distortions(features: Features, labels: Ints, k: int) -> tuple[float, float]:
-    """The summed squared distance of the numbers, and cosine distance of the categories, to the clusters' centres."""
-    centroids, weights = Centroids.of(features, labels, k), features.encoder.item_weights
+def _alphas(spec: ModhaSpangler, encoder: Encoder) -> tuple[float, ...]:
+    if spec.alpha is not None:
+        return (spec.alpha,)
+    if encoder.numbers and encoder.categories:
+        return ALPHAS
+    return (0.5,)  # With one block there is nothing to balance.
+
+
+def _centre_rule(alpha: float, encoder: Encoder) -> CentreRule:
+    """The cost divided by 1 − α, as numbers always count once. The columns share one cosine distance between them."""
+    columns = max(encoder.category_weights.sum(), 1e-300)
+    return CentreRule.of(encoder, COSINE, alpha / (1 - alpha) / columns)
+
+
+def _distortion_ratio(within: _Distortions, total: _Distortions) -> float:
+    """The product over the blocks of within / between, where between = total − within."""
+    ratio = 1.0
+    for block_within, block_total in zip(within, total, strict=True):
+        if block_total > NO_DISTORTION:
+            between = max(block_total - block_within, 1e-12 * block_total)
+            ratio *= block_within / between
+    return float(ratio)
+
+
+def _distortions(features: Features, labels: Ints, k: int) -> _Distortions:
+    centroids = Centroids.of(features, labels, k)
     squares = Scatter.of(features, labels, centroids).column_squares.sum()
-    if not len(weights):
-        return squares, 0.0
-    whole = features.encoder.category_weights.sum()
-    return squares, (centroids.item_counts @ weights).sum() / whole - np.sqrt(
-        centroids.item_counts**2 @ weights / whole
-    ).sum()
+    return _Distortions(numbers=squares, categories=_cosine_distortion(centroids))
+
+
+def _cosine_distortion(centroids: Centroids) -> float:
+    """Σ (1 − cosine) over the rows. For a cluster of unit vectors, that is their count less their sum's length."""
+    item_weights = centroids.encoder.item_weights
+    if not len(item_weights):
+        return 0.0
+    squared_row_length = centroids.encoder.category_weights.sum()
+    rows = (centroids.item_counts @ item_weights).sum() / squared_row_length
+    lengths_of_sums = np.sqrt(centroids.item_counts**2 @ item_weights / squared_row_length)
+    return rows - lengths_of_sums.sum()

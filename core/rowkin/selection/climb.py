@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rowkin.algorithms import lloyd
 from rowkin.algorithms.base import Context
+from rowkin.algorithms.coreset import coreset
 from rowkin.distances.space import Metric
 from rowkin.features.sample import Sample
 from rowkin.models.preparation import Preparation
@@ -64,4 +64,4 @@ class Climb:
 def _affordable(pool: Sample, budget: float, most_k: int) -> Sample:
     rows = budget * min(ROWS_PER_UNIT, CELLS_PER_UNIT / len(pool.features.encoder.names))
     rows /= 1 + np.isnan(pool.features.values).any(axis=1).mean()  # A gap among numbers is dear to fit.
-    return lloyd.representative(pool, int(max(rows, 500, 20 * most_k)))
+    return coreset(pool, int(max(rows, 500, 20 * most_k)))

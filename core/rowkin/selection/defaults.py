@@ -19,7 +19,7 @@ def default_fits(climb: Climb, rungs: list[Rung], ks: list[int], beyond: list[No
     for change in climb.changes:
         context.note(change)
     answers: list[Fit | NoFit] = [
-        *mixture.finished(context, family, [rung.model.totals for rung in rungs], climb.sample.is_whole),
+        *mixture.fits_from_totals(context, family, [rung.model.totals for rung in rungs], climb.sample.is_whole),
         *(NoFit(k, "The fit had stopped improving at a smaller k.") for k in ks if k > max(r.k for r in rungs)),
     ]
     others = [_centres_for(encoder)]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.algorithms import lloyd, mixture
+from rowkin.algorithms import lloyd, mixture, mixture_em
 from rowkin.algorithms.base import Context
 from rowkin.algorithms.hierarchical import ward_starts
 from rowkin.distances.components import components
@@ -133,7 +133,7 @@ def sphered(features: Features) -> Features | None:
 def climb(features: Features, covariance: str, ks: list[int], starts: list[list[Ints]], rows: float) -> list[Rung]:
     """One rung for each k. `rows` is the number of rows that the features' weights are worth as evidence."""
     family, scale = MixtureFamily.of(features, covariance), rows / features.weights.sum()
-    states = mixture.estimate(family, features, ks, starts, TOLERANCE, ROUNDS)
+    states = mixture_em.best_of_starts(family, features, ks, starts, TOLERANCE, ROUNDS)
     return [Rung(features, MixtureModel(family, state.totals), state.objective * scale, rows) for state in states]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from rowkin.algorithms import lloyd
 from rowkin.algorithms.base import Context
+from rowkin.algorithms.coreset import coreset
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Category, Encoder, Number
 from rowkin.features.table import Table
@@ -103,7 +104,7 @@ def _guarded(view: Preparation, context: Context, least_size: float) -> Preparat
     """Cover the rows with rough centres on the numbers, keep those with a real following, and measure their reach."""
     pool = view.apply(context.table.pool.features)
     rule = CentreRule.of(pool.encoder, factor=0)
-    features = lloyd.representative(context.table.pool.seen_as(pool), SURVEY_ROWS).features
+    features = coreset(context.table.pool.seen_as(pool), SURVEY_ROWS).features
     count = int(np.clip(features.weights.sum() / least_size / 4, 1, min(ROUGH_CENTRES, len(features))))
     run = lloyd.run_from_seeds(features, rule, context.random().random((count, NARROW)))
     tally = tally_rows(features, run.labels.astype(LABEL), count)

@@ -1,128 +1,71 @@
-"""ROCK's links, which are shared neighbours, and from them one list of merges for all the connected components."""
-
-from dataclasses import dataclass
+"""ROCK's links: two rows have one for each neighbour that they share."""
 
 import numpy as np
 
-from rowkin.algorithms.rock.merges import merge_all
 from rowkin.distances.graphs import shared_bits
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.compilation import kernel
-from rowkin.kernels.lanes import lowest_bit, padded
+from rowkin.kernels.lanes import lowest_bit
 
-BYTES_PER_PAIR = 6
-"""At worst: links between rows, between clusters and rows, and between clusters."""
-
-
-@dataclass(frozen=True)
-class MergeList:
-    pairs: Ints
-    """The lowest row of each of the two clusters."""
-    sizes: Ints
-    goodness: Floats
+WORDS_PER_INCREMENT = 24
+"""Counting links one at a time pays when Σ degree² is this many times less than rows² · words."""
+ROWS_PER_TASK = 256
+BLOCK_ROWS = 32
+"""These stay in the processor's cache while a task's rows are compared with them."""
 
 
-def merge_lists(graph: Ints, component_of: Ints, exponents: list[float | None]) -> list[MergeList]:
-    """All merges until no link is left, for each exponent h. None stands for goodness by raw link count."""
-    order = np.argsort(component_of, kind="stable")
-    groups = [rows for rows in np.split(order, np.flatnonzero(np.diff(component_of[order])) + 1) if len(rows) > 1]
-    places = np.zeros(len(graph), np.int64)
-    for rows in groups:
-        places[rows] = np.arange(len(rows))
-
-    def merge(rows: Ints) -> list[MergeList]:
-        links = _links(graph if len(rows) == len(graph) else _within(graph, rows, places))
-        powers = [np.arange(len(rows) + 1.0) ** h if h else np.empty(0) for h in exponents]
-        merged = parallel.each(lambda table: merge_all(links, table), powers)
-        return [MergeList(rows[pairs], *rest) for pairs, *rest in merged]
-
-    # Small components run side by side; a large one spreads its own work.
-    small = [rows for rows in sorted(groups, key=len, reverse=True) if len(rows) <= 3000]
-    parts = parallel.each(merge, small) + [merge(rows) for rows in groups if len(rows) > 3000]
-    return [_interleaved([part[place] for part in parts]) for place in range(len(exponents))]
-
-
-def _interleaved(parts: list[MergeList]) -> MergeList:
-    """Components do not interact, so the best merge overall is always the best of their next ones."""
-    if not parts:
-        return MergeList(np.empty((0, 2), np.int64), np.empty((0, 2), np.int64), np.empty(0))
-    pairs, sizes, goodness = (np.concatenate([vars(part)[name] for part in parts]) for name in vars(parts[0]))
-    ranks = np.argsort(np.lexsort((pairs[:, 0], -goodness)))
-    each = np.split(ranks, np.cumsum([len(part.pairs) for part in parts])[:-1])
-    order = np.argsort(np.concatenate([np.maximum.accumulate(ranks) for ranks in each]), kind="stable")
-    return MergeList(pairs[order], sizes[order], goodness[order])
-
-
-def _links(graph: Ints) -> Ints:
-    links = np.zeros((len(graph), len(graph)), np.uint16)
+def count_links(graph: Ints) -> Ints:
+    """(rows, rows): the links between each two rows of a neighbour graph. The diagonal means nothing."""
+    rows, words = graph.shape
+    links = np.zeros((rows, rows), np.uint16)
     degrees = np.bitwise_count(graph.view(np.uint64)).sum(axis=1)
-    is_sparse = degrees.astype(float) @ degrees < len(graph) ** 2 * graph.shape[1] / 24
+    is_sparse = degrees.astype(float) @ degrees < rows**2 * words / WORDS_PER_INCREMENT
     if is_sparse:
         _count_sparse(graph, links)
     else:
-        parallel.each(lambda span: _count_dense(graph, span.start, span.stop, links), parallel.slices(len(graph), 256))
+        spans = parallel.slices(rows, ROWS_PER_TASK)
+        parallel.each(lambda span: _count_dense(graph, span.start, span.stop, links), spans)
     return links
 
 
 @kernel
-def connected(graph: Ints) -> Ints:
-    """Each row's connected component, numbered in order of first row."""
-    labels, stack, seen = np.full(len(graph), -1), np.empty(len(graph), np.int64), np.zeros(graph.shape[1], np.int64)
-    found = 0
-    for first in range(len(graph)):
-        if labels[first] >= 0:
-            continue
-        labels[first], stack[0], depth = found, first, 1
-        seen[first >> 6] |= 1 << (first & 63)
-        while depth:
-            depth -= 1
-            row = stack[depth]
-            for word in range(len(seen)):
-                fresh = graph[row, word] & ~seen[word]
-                seen[word] |= fresh
-                while fresh:
-                    stack[depth] = 64 * word + lowest_bit(fresh)
-                    labels[stack[depth]], depth, fresh = found, depth + 1, fresh & (fresh - 1)
-        found += 1
-    return labels
+def links_within(graph: Ints, members: Ints) -> Floats:
+    """(clusters,): the links between the rows of each cluster, whose `members` are (clusters, words) of bits.
 
-
-def _within(graph: Ints, rows: Ints, places: Ints) -> Ints:
-    """The graph of one component, with its rows numbered from 0."""
-    inner = np.zeros((len(rows), padded(len(rows), 512) // 64), np.int64)
-    _renumber(graph, rows, places, inner)
-    return inner
-
-
-@kernel
-def _renumber(graph: Ints, rows: Ints, places: Ints, inner: Ints) -> None:
-    for row in range(len(rows)):
-        for word in range(graph.shape[1]):
-            remaining = graph[rows[row], word]
-            while remaining:
-                other, remaining = places[64 * word + lowest_bit(remaining)], remaining & (remaining - 1)
-                inner[row, other >> 6] |= 1 << (other & 63)
+    A row with d neighbours in a cluster links d·(d − 1)/2 of its pairs.
+    """
+    links = np.zeros(len(members))
+    for row in range(len(graph)):
+        for cluster in range(len(members)):
+            inside = shared_bits(graph, row, members, cluster)
+            links[cluster] += inside * (inside - 1) / 2
+    return links
 
 
 @kernel
 def _count_dense(graph: Ints, start: int, stop: int, links: Ints) -> None:
-    for first in range(start, len(graph), 32):
+    """Intersect the neighbours of each row from `start` to `stop` with those of every later row."""
+    for block in range(start, len(graph), BLOCK_ROWS):
         for row in range(start, stop):
-            for other in range(max(first, row + 1), min(first + 32, len(graph))):
-                links[row, other] = links[other, row] = shared_bits(graph, row, graph, other)
+            for other in range(max(block, row + 1), min(block + BLOCK_ROWS, len(graph))):
+                shared = shared_bits(graph, row, graph, other)
+                links[row, other] = shared
+                links[other, row] = shared
 
 
 @kernel
 def _count_sparse(graph: Ints, links: Ints) -> None:
+    """The paper's way: each row adds a link to every pair of its neighbours."""
     neighbours = np.empty(len(graph), np.uint32)
     for row in range(len(graph)):
-        count = 0
+        degree = 0
         for word in range(graph.shape[1]):
             remaining = graph[row, word]
             while remaining:
-                neighbours[count] = 64 * word + lowest_bit(remaining)
-                count, remaining = count + 1, remaining & (remaining - 1)
-        for left in range(count):
-            for right in range(count):
+                neighbours[degree] = 64 * word + lowest_bit(remaining)
+                remaining &= remaining - 1
+                degree += 1
+        for left in range(degree):
+            for right in range(degree):
                 links[neighbours[left], neighbours[right]] += 1
