@@ -152,7 +152,8 @@ def _lies_in_any(seed: Ints, bitsets: Ints, count: int) -> bool:
     is_inside = False
     for which in range(count - 1, -1, -1):
         is_inside = True
-        for row in seed:
+        for place in range(len(seed)):  # `for row in seed` would count a reference to the array each time.
+            row = seed[place]
             if row >= 0 and not (bitsets[which, row >> 6] >> (row & 63)) & 1:
                 is_inside = False
                 break
