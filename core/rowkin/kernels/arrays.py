@@ -1,4 +1,4 @@
-"""Names for the array types in signatures."""
+"""The array types in signatures."""
 
 from dataclasses import dataclass
 from typing import Any, cast
@@ -15,13 +15,13 @@ LABEL = np.int16
 
 
 def sum_by(groups: Ints, weights: Floats, count: int = 0) -> Floats:
-    """Each group's total weight."""
+    """The total of the (rows,) `weights` in each group. Groups are numbered from 0, and there are at least `count`."""
     return cast(Floats, np.bincount(groups, weights, count))
 
 
 @dataclass(frozen=True)
 class Sparse:
-    """A long column that is NaN but for a few rows. Slices of it are arrays."""
+    """A long column that is NaN except at `rows`, where it has `values`. Slices of it are arrays."""
 
     length: int
     rows: Ints
@@ -29,6 +29,7 @@ class Sparse:
 
     def __getitem__(self, span: slice) -> Floats:
         start, stop, _ = span.indices(self.length)
-        inside, part = (self.rows >= start) & (self.rows < stop), np.full(stop - start, np.nan, self.values.dtype)
+        inside = (self.rows >= start) & (self.rows < stop)
+        part = np.full(stop - start, np.nan, self.values.dtype)
         part[self.rows[inside] - start] = self.values[inside]
         return part

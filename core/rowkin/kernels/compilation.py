@@ -9,39 +9,46 @@ from numba.core import event
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a function on its first call with each set of argument types, and keep the code on disk.
+
+    Indices are not checked, and dividing by zero gives infinity or NaN, as in numpy. numba tests every signed index
+    for being negative, which the hottest loops avoid by casting theirs to an unsigned type.
+    """
     compiled = numba.njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     save = compiled._cache.save_overload
 
-    def save_alone(*arguments: Any) -> None:
+    def save_under_lock(*arguments: Any) -> None:
         """numba takes no lock, so two processes could file two signatures under one name, for good."""
         from filelock import FileLock
 
         with FileLock(Path(compiled.stats.cache_path, "kernels.lock")):
             save(*arguments)
 
-    compiled._cache.save_overload = save_alone
+    compiled._cache.save_overload = save_under_lock
     return compiled
 
 
-# A step of a kernel, merged into its caller so that lanes stay in registers.
 step: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
     forceinline=True, error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True
 )
+"""Marks a part of a kernel, which is inlined so that lanes stay in registers. Only compiled code can call it."""
 
 
 def on_compiling(begin: Callable[[], None], end: Callable[[], None]) -> None:
-    """Call these around the compiling of any kernel that is not in the cache."""
-
-    def for_kernels(tell: Callable[[], None], happened: Any) -> None:
-        dispatcher = happened.data["dispatcher"]
-        if dispatcher.py_func.__module__.startswith("rowkin.") and dispatcher.targetoptions.get("nogil"):
-            tell()
+    """From now on, call `begin` and `end` around the compiling of any kernel that is not in the cache."""
 
     class Listener(event.Listener):
-        def on_start(self, happened: Any) -> None:
-            for_kernels(begin, happened)
+        def on_start(self, compiling: event.Event) -> None:
+            if _is_kernel(compiling.data["dispatcher"]):
+                begin()
 
-        def on_end(self, happened: Any) -> None:
-            for_kernels(end, happened)
+        def on_end(self, compiling: event.Event) -> None:
+            if _is_kernel(compiling.data["dispatcher"]):
+                end()
 
     event.register("numba:compile", Listener())
+
+
+def _is_kernel(dispatcher: Any) -> bool:
+    """numba also reports steps, which do not release the GIL, and other libraries' functions."""
+    return dispatcher.py_func.__module__.startswith("rowkin.") and bool(dispatcher.targetoptions.get("nogil"))

@@ -17,41 +17,52 @@ from threadpoolctl import ThreadpoolController
 Piece = TypeVar("Piece")
 Answer = TypeVar("Answer")
 
-_NAME = "rowkin-kernel"
+_THREAD_NAME = "rowkin-kernel"
+_PIECES_PER_THREAD = 2
+"""One at work and one waiting, so that no thread idles while the caller takes an answer."""
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("ROWKIN_THREADS") or cores or 1)
+    """`ROWKIN_THREADS` if it is set, and otherwise the number of cores that this process may use."""
+    setting = os.environ.get("ROWKIN_THREADS")
+    if setting:
+        return int(setting)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 @cache
 def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a fork keeps the pool and loses its threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix=_NAME)
+    return ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
 
 
 def stream(work: Callable[[Piece], Answer], pieces: Iterable[Piece]) -> Iterator[Answer]:
     """Like `map`, in parallel, holding only a few pieces at a time. Nested calls run in their caller's thread."""
     threads = thread_count()
-    alone = isinstance(pieces, list | range) and len(pieces) < 2
-    if alone or threads == 1 or threading.current_thread().name.startswith(_NAME):
+    is_one_piece = isinstance(pieces, list | range) and len(pieces) < 2
+    # The pool's threads must not wait for the pool, which could have none left to do the work.
+    is_nested = threading.current_thread().name.startswith(_THREAD_NAME)
+    if threads == 1 or is_one_piece or is_nested:
         yield from map(work, pieces)
         return
     pending: deque[Future[Answer]] = deque()
     for piece in pieces:
         pending.append(_pool(threads, os.getpid()).submit(work, piece))
-        if len(pending) > 2 * threads:
+        if len(pending) > _PIECES_PER_THREAD * threads:
             yield pending.popleft().result()
     while pending:
         yield pending.popleft().result()
 
 
 def each(work: Callable[[Piece], Answer], pieces: Iterable[Piece]) -> list[Answer]:
+    """The answer for each piece, in the pieces' order, worked out in parallel."""
     return list(stream(work, pieces))
 
 
 def slices(count: int, size: int) -> list[slice]:
+    """`range(count)` in consecutive slices of `size`. The last may be shorter."""
     return [slice(start, min(count, start + size)) for start in range(0, count, size)]
 
 
@@ -61,5 +72,5 @@ def _libraries() -> ThreadpoolController:
 
 
 def serial_blas() -> AbstractContextManager[Any]:
-    """BLAS threads would spin beside the pool's and starve it."""
+    """A context in which BLAS keeps to one thread. More would spin beside the pool's threads and starve them."""
     return _libraries().limit(limits=1, user_api="blas")
