@@ -1,7 +1,8 @@
-"""One pass over the pairs for all partitions, with no n × n matrix.
+"""How far each row is from each cluster, for all partitions in one pass over the pairs, with no n × n matrix.
 
-Source rows are sorted so that those which share a cluster in every partition lie together. Distances are summed over
-each such run once, and the run is then folded into its cluster in each partition.
+The sources are sorted so that those which share a cluster in every partition lie together, in a run. A tile's distances
+are summed over each run once, and that sum is then added to the run's cluster in each partition. To keep all their sums
+in one array, the clusters of all partitions are numbered in one sequence, and such a number is called a slot.
 """
 
 from typing import Any, NamedTuple
@@ -9,202 +10,294 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rowkin.distances.space import Space
-from rowkin.distances.tiles import aligned, distances, load_tile, new_tile, spans
+from rowkin.distances.tiles import WORK_PER_PIECE, aligned, distances, load_tile, new_tile, spans, work_per_target
 from rowkin.kernels import parallel
-from rowkin.kernels.arrays import Floats, Ints, Mask, sum_by
+from rowkin.kernels.arrays import LABEL, Floats, Ints, Mask
 from rowkin.kernels.compilation import kernel, step
+from rowkin.kernels.labels import sum_by_cluster
 from rowkin.kernels.lanes import WIDE, bits, filled, maximum, minimum, smallest, store, where, wide
 
-LONGEST_RUN = 32  # Keeps float32 sums short; runs are added up in float64.
+_LONGEST_RUN = 32
+"""This keeps float32 sums short. The runs' sums are added up in float64."""
+_FEWEST_TILES_PER_PIECE = 8
+"""The first tile of each piece is slow, since it has no earlier extremes by which to skip runs."""
+_NO_SLOT = -1
+"""For a row that is in no cluster."""
+
+
+class DistanceSums(NamedTuple):
+    """For one partition, (targets,) sums of distances, each weighted by its source."""
+
+    own: Floats
+    """To the rows of the target's own cluster, itself included."""
+    others: Floats
+    """To the rows of all other clusters."""
+    next_cluster: Floats
+    """The least mean distance to another cluster, or infinity if there is none."""
+
+
+class DistanceExtremes(NamedTuple):
+    """For one partition, (targets,) distances to single rows."""
+
+    farthest_own: Floats
+    """To the farthest row of the target's own cluster. Only the largest over all targets is sure to be exact."""
+    nearest_own: Floats
+    """To the nearest row of its own cluster that is not identical to it, or infinity if there is none."""
+    nearest_other: Floats
+    """To the nearest row of another cluster. Only the least over all targets is sure to be exact."""
 
 
 class ClusterDistances(NamedTuple):
-    """(partitions, target rows): how far each row is from the rest."""
+    """The fields of `DistanceSums` and `DistanceExtremes` for all partitions, each (partitions, targets)."""
 
     own: Floats
-    """Summed weighted distance to its own cluster, itself included."""
     others: Floats
-    """The same to all other clusters."""
     next_cluster: Floats
-    """The least mean distance to another cluster."""
     farthest_own: Floats
-    """Exact for the row where it is most."""
     nearest_own: Floats
-    """To a row of its own cluster that is not identical."""
     nearest_other: Floats
-    """Exact for the row where it is least."""
+
+    def sums(self, partition: int, targets: Ints) -> DistanceSums:
+        at = (partition, targets)
+        return DistanceSums(self.own[at], self.others[at], self.next_cluster[at])
+
+    def extremes(self, partition: int, targets: Ints) -> DistanceExtremes:
+        at = (partition, targets)
+        return DistanceExtremes(self.farthest_own[at], self.nearest_own[at], self.nearest_other[at])
 
 
 class _Runs(NamedTuple):
     bounds: Ints
+    """(runs + 1,): run r is the sources from `bounds[r]` up to `bounds[r + 1]`."""
     slots: Ints
-    """(runs, partitions): the run's cluster, numbered through all partitions, or -1."""
+    """(runs, partitions): the run's cluster in each partition."""
     first_slots: Ints
+    """(partitions + 1,): where each partition's slots start, and after them the number of slots."""
     sizes: Floats
+    """(slots,): each cluster's weight."""
     weights: Floats
-    home: Ints
-    """For each tile of targets, a run near it."""
+    """(sources,), in the precision of their space."""
+    near_tile: Ints
+    """(tiles,): a run that is likely to be near each tile of targets."""
     with_sums: bool
 
 
 def cluster_distances(
-    targets: Space, target_labels: Ints, sources: Space, labels: Ints, weights: Floats, ks: list[int], with_sums: bool
+    targets: Space,
+    target_labels: Ints,
+    sources: Space,
+    source_labels: Ints,
+    weights: Floats,
+    ks: list[int],
+    with_sums: bool,
 ) -> ClusterDistances:
-    """Labels are (partitions, rows). It is fastest when both sets of rows are in `cell_order`."""
-    starts = np.flatnonzero(np.append(True, (labels[:, 1:] != labels[:, :-1]).any(axis=0)))
-    bounds = np.union1d(starts, np.append(np.arange(0, sources.rows, LONGEST_RUN), sources.rows))
+    """Measure each target against the clusters of sources, in each partition.
+
+    Labels are (partitions, rows), `weights` is (sources,), and `ks` has each partition's number of clusters. Without
+    sums, only the extremes may be read. It is fastest when both sets of rows are in `run_order`.
+    """
     first_slots = np.cumsum([0, *ks])
-
-    def slots(of: Ints) -> Ints:
-        return np.ascontiguousarray(np.where(of < 0, -1, of + first_slots[:-1, None]).T, np.int32)
-
-    sizes = np.concatenate([cluster_sizes(row, weights, k) for row, k in zip(labels, ks, strict=True)])
-    home = np.searchsorted(bounds, np.arange(0, targets.rows, WIDE) * sources.rows // targets.rows, "right") - 1
-    run_slots, own_weights = slots(labels[:, bounds[:-1]]), weights.astype(sources.masses.dtype)
-    runs = _Runs(bounds, run_slots, first_slots, sizes, own_weights, home, with_sums)
-    out, own_slots = ClusterDistances(*np.zeros((6, len(ks), targets.rows))), slots(target_labels)
-    # Pieces of several tiles, since the first of each has no bounds to skip with.
-    pieces = spans(targets.rows, min(sources.rows * (sources.width + 8), 4e7 / (8 * WIDE)))
-    parallel.each(lambda span: _pass(targets, own_slots, sources, runs, span.start, span.stop, out), pieces)
+    bounds = _run_bounds(source_labels)
+    sizes = [sum_by_cluster(labels, weights, k) for labels, k in zip(source_labels, ks, strict=True)]
+    # Targets and sources are in the same order, so a tile is near the sources that are as far along as it is.
+    near_sources = np.arange(0, targets.rows, WIDE) * sources.rows // targets.rows
+    runs = _Runs(
+        bounds=bounds,
+        slots=_slots(source_labels[:, bounds[:-1]], first_slots),
+        first_slots=first_slots,
+        sizes=np.concatenate(sizes),
+        weights=weights.astype(sources.masses.dtype),
+        near_tile=np.searchsorted(bounds, near_sources, "right") - 1,
+        with_sums=with_sums,
+    )
+    target_slots = _slots(target_labels, first_slots)
+    out = ClusterDistances(*np.zeros((len(ClusterDistances._fields), len(ks), targets.rows)))
+    pieces = spans(targets.rows, min(work_per_target(sources), WORK_PER_PIECE / (_FEWEST_TILES_PER_PIECE * WIDE)))
+    parallel.each(lambda span: _measure(targets, target_slots, sources, runs, span.start, span.stop, out), pieces)
     return out
 
 
-def silhouettes(own: Floats, next_cluster: Floats, noise: float = 1e-12) -> Floats:
-    """(b − a) / max(a, b), from mean distances to a row's own cluster and to the next; 0 where that is undefined."""
-    wider = np.maximum(own, next_cluster)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return np.where((wider > noise) & (wider < np.inf), (next_cluster - own) / wider, 0)
-
-
-def diameter(space: Space) -> float:
-    together = np.zeros((1, space.rows), np.int16)
-    return float(
-        cluster_distances(space, together, space, together, np.ones(space.rows), [1], False).farthest_own.max()
-    )
-
-
-def cluster_sizes(labels: Ints, weights: Floats, k: int) -> Floats:
-    return sum_by(labels.astype(np.intp) + 2, weights, k + 2)[2:]
-
-
-def cell_order(labels: Ints, then_by: Ints) -> Ints:
-    """Sort rows by their cluster in each partition in turn."""
+def run_order(labels: Ints, then_by: Ints) -> Ints:
+    """The order that sorts rows by their (partitions, rows) `labels`, in each partition in turn, and then by a key."""
     return np.lexsort((then_by, *labels[::-1]))
 
 
-class _Extremes(NamedTuple):
-    """One tile's running extremes, (partitions, lanes), and the bounds that let most runs skip them."""
+def silhouettes(own: Floats, next_cluster: Floats, noise: float = 1e-12) -> Floats:
+    """Rousseeuw's (b − a) / max(a, b), from (rows,) mean distances a within a row's cluster and b to the next.
 
-    own: Floats
-    farthest: Floats
-    nearest: Floats
-    foreign: Floats
-    loosest: Floats
-    """For each lane, the largest of its `nearest`."""
-    present: Mask
-    """Whether a slot is some lane's own."""
-    widest: Floats
-    closest: Floats
+    It is 0 where there is no next cluster, and where neither distance is above `noise`.
+    """
+    larger = np.maximum(own, next_cluster)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.where((larger > noise) & (larger < np.inf), (next_cluster - own) / larger, 0)
+
+
+def diameter(space: Space) -> float:
+    """The largest distance between two rows."""
+    one_cluster = np.zeros((1, space.rows), LABEL)
+    measured = cluster_distances(space, one_cluster, space, one_cluster, np.ones(space.rows), ks=[1], with_sums=False)
+    return float(measured.farthest_own.max())
+
+
+def _run_bounds(labels: Ints) -> Ints:
+    rows = labels.shape[1]
+    changes = np.flatnonzero((labels[:, 1:] != labels[:, :-1]).any(axis=0)) + 1
+    regular_cuts = np.append(np.arange(0, rows, _LONGEST_RUN), rows)
+    return np.union1d(changes, regular_cuts)
+
+
+def _slots(labels: Ints, first_slots: Ints) -> Ints:
+    """(rows, partitions) slots, from (partitions, rows) labels."""
+    slots = np.where(labels < 0, _NO_SLOT, labels + first_slots[:-1, None])
+    return np.ascontiguousarray(slots.T, np.int32)
+
+
+class _Extremes(NamedTuple):
+    """One tile's extremes so far, each (partitions, WIDE), and the bounds by which most runs can skip them."""
+
+    own_slots: Floats
+    """As floats, which lanes can compare."""
+    farthest_own: Floats
+    nearest_own: Floats
+    nearest_other: Floats
+    nearest_own_bound: Floats
+    """(1, WIDE): for each lane, the largest of its `nearest_own`. A run that is no nearer improves none of them."""
+    is_in_tile: Mask
+    """(slots + 1,): whether any row of the tile is in the slot. The last entry is a spare one, for `_NO_SLOT`."""
+    diameters: Floats
+    """(partitions,): the largest `farthest_own` of the earlier tiles."""
+    separations: Floats
+    """(partitions,): the least `nearest_other` of the earlier tiles."""
 
 
 @kernel
-def _pass(
-    targets: Space, own_slots: Ints, sources: Space, runs: _Runs, start: int, stop: int, out: ClusterDistances
+def _measure(
+    targets: Space, target_slots: Ints, sources: Space, runs: _Runs, start: int, stop: int, out: ClusterDistances
 ) -> None:
-    count, like, tile = len(runs.first_slots) - 1, targets.masses, new_tile(targets)
-    sums, marks = aligned(len(runs.sizes), runs.sizes), aligned(count + 1, runs.sizes)
-    present, bounds = np.zeros(len(runs.sizes) + 1, np.bool_), (np.zeros(count), np.full(count, np.inf))
+    """Fill in `out` for the targets from `start` up to `stop`.
+
+    Adding each run's sum to every partition would be slow. So there is one running total over the runs, and a cluster
+    takes the rise in that total only when the runs leave it. `totals[p]` is the total as it was when they entered their
+    present cluster of partition p, and the line after those is the running total itself.
+    """
+    partitions = len(runs.first_slots) - 1
+    run_count = len(runs.slots)
+    tile = new_tile(targets)
+    sums = aligned(len(runs.sizes), runs.sizes)
+    totals = aligned(partitions + 1, runs.sizes)
     extremes = _Extremes(
-        aligned(count, like),
-        aligned(count, like),
-        aligned(count, like),
-        aligned(count, like),
-        aligned(1, like),
-        present,
-        *bounds,
+        own_slots=aligned(partitions, targets.masses),
+        farthest_own=aligned(partitions, targets.masses),
+        nearest_own=aligned(partitions, targets.masses),
+        nearest_other=aligned(partitions, targets.masses),
+        nearest_own_bound=aligned(1, targets.masses),
+        is_in_tile=np.zeros(len(runs.sizes) + 1, np.bool_),
+        diameters=np.zeros(partitions),
+        separations=np.full(partitions, np.inf),
     )
-    zero = wide(aligned(1, like), (0, 0))
+    zero = wide(aligned(1, targets.masses), (0, 0))
+    infinity = filled(zero, np.inf)
     for first in range(start, stop, WIDE):
-        lanes = load_tile(tile, targets, first)
-        _begin(extremes, own_slots[first : first + lanes], sums, marks)
-        # Begin near the tile's own rows, which soon tightens the bounds.
-        run = runs.home[first // WIDE]
-        for left in range(len(runs.slots), 0, -1):
-            summed = most = zero
-            least = least_apart = filled(zero, np.inf)
+        loaded = load_tile(tile, targets, first)
+        _begin_tile(extremes, target_slots[first : first + loaded], sums, totals)
+        # Going round from near the tile's own rows soon tightens the bounds.
+        run = runs.near_tile[first // WIDE]
+        for runs_left in range(run_count, 0, -1):
+            summed = zero
+            most = zero
+            least = infinity
+            least_positive = infinity
             for row in range(runs.bounds[run], runs.bounds[run + 1]):
                 measured = distances(tile, sources, row)
                 summed += measured * runs.weights[row]
-                most, least = maximum(most, measured), minimum(least, measured)
-                least_apart = minimum(least_apart, where(measured > 0, measured, np.inf))
-            following = run + 1 if run + 1 < len(runs.slots) else 0
+                most = maximum(most, measured)
+                least = minimum(least, measured)
+                least_positive = minimum(least_positive, where(measured > 0, measured, np.inf))
+            next_run = run + 1 if run + 1 < run_count else 0
             if runs.with_sums:
-                # A partition's cluster takes the running total's rise only when the next run leaves that cluster.
-                running = wide(marks, (count, 0)) + summed
-                store(marks, (count, 0), running)
-                for p in range(count):
+                running = wide(totals, (partitions, 0)) + summed
+                store(totals, (partitions, 0), running)
+                for p in range(partitions):
                     slot = runs.slots[run, p]
-                    if slot != runs.slots[following, p] or left == 1:
+                    if slot != runs.slots[next_run, p] or runs_left == 1:
                         if slot >= 0:
-                            store(sums, (slot, 0), wide(sums, (slot, 0)) + (running - wide(marks, (p, 0))))
-                        store(marks, (p, 0), running)
-            _note(extremes, runs.slots, run, most, least, least_apart)
-            run = following
-        _finish(extremes, own_slots, first, lanes, runs, sums, out)
+                            rise = running - wide(totals, (p, 0))
+                            store(sums, (slot, 0), wide(sums, (slot, 0)) + rise)
+                        store(totals, (p, 0), running)
+            _update_extremes(extremes, runs.slots, run, most, least, least_positive)
+            run = next_run
+        _finish_tile(extremes, target_slots, first, loaded, runs, sums, out)
 
 
 @kernel
-def _begin(extremes: _Extremes, own_slots: Ints, sums: Floats, marks: Floats) -> None:
+def _begin_tile(extremes: _Extremes, tile_slots: Ints, sums: Floats, totals: Floats) -> None:
+    """A lane with no row, or with a row in no cluster, starts at distance 0, so that no run ever seems nearer."""
     for lane in range(WIDE):
-        extremes.loosest[0, lane] = np.inf if lane < len(own_slots) else 0
+        extremes.nearest_own_bound[0, lane] = np.inf if lane < len(tile_slots) else 0
     for slot in range(len(sums)):
         store(sums, (slot, 0), filled(wide(sums, (slot, 0)), 0))
-        extremes.present[slot] = False
-    for p in range(len(marks)):
-        store(marks, (p, 0), filled(wide(marks, (p, 0)), 0))
-    for p in range(len(extremes.own)):
+        extremes.is_in_tile[slot] = False
+    for line in range(len(totals)):
+        store(totals, (line, 0), filled(wide(totals, (line, 0)), 0))
+    for p in range(len(extremes.own_slots)):
         for lane in range(WIDE):
-            slot = own_slots[lane, p] if lane < len(own_slots) else -1
-            extremes.own[p, lane], extremes.farthest[p, lane], extremes.present[slot] = slot, 0, True
-            extremes.nearest[p, lane] = extremes.foreign[p, lane] = np.inf if slot >= 0 else 0
+            slot = tile_slots[lane, p] if lane < len(tile_slots) else _NO_SLOT
+            nearest = np.inf if slot >= 0 else 0
+            extremes.own_slots[p, lane] = slot
+            extremes.is_in_tile[slot] = True
+            extremes.farthest_own[p, lane] = 0
+            extremes.nearest_own[p, lane] = nearest
+            extremes.nearest_other[p, lane] = nearest
 
 
 @step
-def _note(extremes: _Extremes, slots: Ints, run: int, most: Any, least: Any, least_apart: Any) -> None:
-    highest, lowest = -smallest(0 - most), smallest(least)
-    may_be_nearer, loosest = bits(least_apart < wide(extremes.loosest, (0, 0))) != 0, filled(most, 0)
-    for p in range(len(extremes.own)):
+def _update_extremes(extremes: _Extremes, slots: Ints, run: int, most: Any, least: Any, least_positive: Any) -> None:
+    """Take in each lane's extreme distances to one run, in those partitions where they could matter."""
+    highest = -smallest(0 - most)
+    lowest = smallest(least)
+    may_be_nearer = bits(least_positive < wide(extremes.nearest_own_bound, (0, 0))) != 0
+    for p in range(len(extremes.own_slots)):
         slot = slots[run, p]
-        if (slot >= 0) & extremes.present[slot] & (may_be_nearer | (highest > extremes.widest[p])):
-            inside = wide(extremes.own, (p, 0)) == slot
-            farthest = maximum(wide(extremes.farthest, (p, 0)), where(inside, most, 0))
-            store(extremes.farthest, (p, 0), farthest)
-            store(extremes.nearest, (p, 0), minimum(wide(extremes.nearest, (p, 0)), where(inside, least_apart, np.inf)))
-        if (slot >= 0) & (lowest < extremes.closest[p]):
-            outside = where(wide(extremes.own, (p, 0)) == slot, np.inf, least)
-            store(extremes.foreign, (p, 0), minimum(wide(extremes.foreign, (p, 0)), outside))
+        # With `&` and `|`, each test is one branch that is seldom taken, and not several that are hard to predict.
+        if (slot >= 0) & extremes.is_in_tile[slot] & (may_be_nearer | (highest > extremes.diameters[p])):
+            is_own = wide(extremes.own_slots, (p, 0)) == slot
+            farthest = maximum(wide(extremes.farthest_own, (p, 0)), where(is_own, most, 0))
+            store(extremes.farthest_own, (p, 0), farthest)
+            nearest = minimum(wide(extremes.nearest_own, (p, 0)), where(is_own, least_positive, np.inf))
+            store(extremes.nearest_own, (p, 0), nearest)
+        if (slot >= 0) & (lowest < extremes.separations[p]):
+            is_own = wide(extremes.own_slots, (p, 0)) == slot
+            nearest = minimum(wide(extremes.nearest_other, (p, 0)), where(is_own, np.inf, least))
+            store(extremes.nearest_other, (p, 0), nearest)
     if may_be_nearer:
-        for p in range(len(extremes.own)):
-            loosest = maximum(loosest, wide(extremes.nearest, (p, 0)))
-        store(extremes.loosest, (0, 0), loosest)
+        bound = filled(most, 0)
+        for p in range(len(extremes.own_slots)):
+            bound = maximum(bound, wide(extremes.nearest_own, (p, 0)))
+        store(extremes.nearest_own_bound, (0, 0), bound)
 
 
 @kernel
-def _finish(
-    extremes: _Extremes, own_slots: Ints, first: int, lanes: int, runs: _Runs, sums: Floats, out: ClusterDistances
+def _finish_tile(
+    extremes: _Extremes, target_slots: Ints, first: int, loaded: int, runs: _Runs, sums: Floats, out: ClusterDistances
 ) -> None:
-    for p in range(len(extremes.own)):
-        for lane in range(lanes):
-            row, others, best = first + lane, 0.0, np.inf
+    """Write the tile's answers to `out`, and tighten the bounds for the next tile."""
+    for p in range(len(extremes.own_slots)):
+        for lane in range(loaded):
+            row = first + lane
+            others = 0.0
+            next_cluster = np.inf
             for slot in range(runs.first_slots[p], runs.first_slots[p + 1]):
-                if slot == own_slots[row, p]:
+                if slot == target_slots[row, p]:
                     out.own[p, row] = sums[slot, lane]
-                    extremes.closest[p] = min(extremes.closest[p], extremes.foreign[p, lane])
-                    if extremes.nearest[p, lane] < np.inf and runs.sizes[slot] > 1:
-                        extremes.widest[p] = max(extremes.widest[p], extremes.farthest[p, lane])
+                    extremes.separations[p] = min(extremes.separations[p], extremes.nearest_other[p, lane])
+                    # A row with no other in its cluster has no diameter, even if it is at a distance from itself.
+                    if extremes.nearest_own[p, lane] < np.inf and runs.sizes[slot] > 1:
+                        extremes.diameters[p] = max(extremes.diameters[p], extremes.farthest_own[p, lane])
                 elif runs.sizes[slot]:
                     others += sums[slot, lane]
-                    best = min(best, sums[slot, lane] / runs.sizes[slot])
-            out.others[p, row], out.next_cluster[p, row] = others, best
-            out.farthest_own[p, row], out.nearest_own[p, row] = extremes.farthest[p, lane], extremes.nearest[p, lane]
-            out.nearest_other[p, row] = extremes.foreign[p, lane]
+                    next_cluster = min(next_cluster, sums[slot, lane] / runs.sizes[slot])
+            out.others[p, row] = others
+            out.next_cluster[p, row] = next_cluster
+            out.farthest_own[p, row] = extremes.farthest_own[p, lane]
+            out.nearest_own[p, row] = extremes.nearest_own[p, lane]
+            out.nearest_other[p, row] = extremes.nearest_other[p, lane]

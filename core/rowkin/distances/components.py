@@ -7,13 +7,19 @@ from rowkin.kernels.compilation import kernel
 
 
 def components(count: int, pairs: Ints) -> Ints:
-    """Labels for the connected groups of `count` nodes, numbered in order of their first node."""
+    """(count,) labels for the groups of nodes that the (edges, 2) `pairs` connect, numbered by their first node.
+
+    They are of the type `LABEL`, unless there are too many groups for it.
+    """
     labels = _components(count, np.ascontiguousarray(pairs, np.int64))
-    return labels.astype(LABEL) if labels.max() <= np.iinfo(LABEL).max else labels
+    if labels.max() > np.iinfo(LABEL).max:
+        return labels
+    return labels.astype(LABEL)
 
 
 @kernel
 def find_root(parents: Ints, node: int) -> int:
+    """The root of the node's tree, which is its own parent. The path to it is halved on the way, in `parents`."""
     while parents[node] != node:
         parents[node] = parents[parents[node]]
         node = parents[node]
@@ -22,12 +28,19 @@ def find_root(parents: Ints, node: int) -> int:
 
 @kernel
 def _components(count: int, pairs: Ints) -> Ints:
-    parents, labels, found = np.arange(count), np.empty(count, np.int64), 0
+    parents = np.arange(count)
     for pair in range(len(pairs)):
-        left, right = find_root(parents, pairs[pair, 0]), find_root(parents, pairs[pair, 1])
+        left = find_root(parents, pairs[pair, 0])
+        right = find_root(parents, pairs[pair, 1])
         parents[max(left, right)] = min(left, right)
+    # A root is the first node of its group, so it is labelled before the others.
+    labels = np.empty(count, np.int64)
+    groups = 0
     for node in range(count):
         root = find_root(parents, node)
-        labels[node] = found if root == node else labels[root]
-        found += root == node
+        if root == node:
+            labels[node] = groups
+            groups += 1
+        else:
+            labels[node] = labels[root]
     return labels

@@ -7,6 +7,8 @@ from rowkin.indices.inputs import Statistics
 
 
 def consensus(statistics: Statistics) -> float:
-    if agreements := statistics.shared.agreements(statistics.k):
-        return fmean(agreements)
-    raise Undefined(f"No other candidate has {statistics.k} clusters.")
+    """The mean ARI over the pairs of partitions that have this k (Vinh and Epps 2009, who take the sum)."""
+    agreements = statistics.agreements
+    if not agreements:
+        raise Undefined(f"No other candidate has {statistics.k} clusters.")
+    return fmean(agreements)

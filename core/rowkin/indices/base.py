@@ -5,35 +5,52 @@ from dataclasses import dataclass, field
 from rowkin.indices.inputs import Statistics
 from rowkin.kernels.arrays import Floats
 
+_NEGLIGIBLE_SPREAD = 1e-20
+"""As a share of the separation. A smaller spread is the rounding error of identical rows."""
+
 
 @dataclass(frozen=True)
 class Value:
+    """An index's answer, when there is more to it than a number."""
+
     value: float
     standard_error: float | None = None
     sample_rows: int | None = None
+    """How many rows it was estimated from, or None if it is exact."""
     per_cluster: dict[str, Floats] = field(default_factory=dict)
+    """(k,) arrays, by the names under which each cluster reports them."""
 
 
 class Undefined(Exception):
+    """The index has no value for this partition, and its score is null with this `reason`.
+
+    Such a score ranks last, unless it is `perfect`: infinite because the clusters could not be better.
+    """
+
     def __init__(self, reason: str, perfect: bool = False) -> None:
-        self.reason, self.perfect = reason, perfect
+        self.reason = reason
+        self.perfect = perfect
 
 
-def require_several(statistics: Statistics) -> None:
+def require_several_clusters(statistics: Statistics) -> None:
     if statistics.k < 2:
         raise Undefined("There is only one cluster.")
 
 
-def require_rivals(statistics: Statistics) -> None:
-    """Most indices compare clusters with each other, and mean nothing when every row is its own."""
-    require_several(statistics)
-    if statistics.all_alone:
+def require_grouped_rows(statistics: Statistics) -> None:
+    if statistics.all_singletons:
         raise Undefined("Every cluster is a single row.")
 
 
+def require_nontrivial(statistics: Statistics) -> None:
+    """Most indices set the distances between clusters against those within them, and so need some of each."""
+    require_several_clusters(statistics)
+    require_grouped_rows(statistics)
+
+
 def over_spread(separation: float, spread: float) -> float:
-    """Separation over spread, which is infinite when each cluster's rows are identical."""
-    if spread > 1e-20 * separation and spread > 0:
+    """separation / spread. With no spread it raises `Undefined`, which is perfect if there is any separation."""
+    if spread > _NEGLIGIBLE_SPREAD * separation and spread > 0:
         return separation / spread
     if separation > 0:
         raise Undefined("It is infinite, because the rows within each cluster are identical.", perfect=True)

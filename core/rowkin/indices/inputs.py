@@ -1,4 +1,8 @@
-"""A job's statistics. Each is computed when first read, for all partitions in the same pass."""
+"""What indices are computed from. An index reads one partition's `Statistics`, and never the rows themselves.
+
+Each statistic is computed when it is first read, for all of the job's partitions in the same pass, and is then kept in
+their `SharedStatistics`. So an index pays only for what it reads, and nothing for what another has read already.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,71 +15,23 @@ from rowkin.distances.space import Metric
 from rowkin.features.batch import Features
 from rowkin.features.table import Table
 from rowkin.kernels.arrays import Floats, Ints
-from rowkin.kernels.caches import cached_property
+from rowkin.kernels.caches import cached_function, cached_property
 from rowkin.partitions.partition import Partition
 from rowkin.statistics.contingency import Contingency
 from rowkin.statistics.pairs import Pairs
-from rowkin.statistics.summaries import Extremes, Means
+from rowkin.statistics.summaries import PairExtremes, PairMeans
 from rowkin.statistics.tallies import Centroids, Scatter
 
 Sum = TypeVar("Sum", Centroids, Scatter)
 
 
-class Moments:
-    """The linear-time statistics of one view of the table."""
-
-    def __init__(self, table: Table, partitions: Sequence[Partition], view: Callable[[Features], Features]) -> None:
-        self._table, self._partitions, self._view = table, partitions, view
-
-    @cached_property
-    def centroids(self) -> list[Centroids]:
-        return self._summed(lambda batch, labels, p: Centroids.of(batch, labels, self._partitions[p].k))
-
-    @cached_property
-    def scatters(self) -> list[Scatter]:
-        centroids = self.centroids
-        return self._summed(lambda batch, labels, p: Scatter.of(batch, labels, centroids[p]))
-
-    def _summed(self, measure: Callable[[Features, Ints, int], Sum]) -> list[Sum]:
-        def of_batch(batch: Features, rows: slice) -> list[Sum]:
-            view = self._view(batch)
-            return [measure(view, partition.labels[rows], p) for p, partition in enumerate(self._partitions)]
-
-        return self._table.total(of_batch)
-
-
-class SharedStatistics:
-    def __init__(
-        self, table: Table, partitions: Sequence[Partition], metric: Metric, budget: float, truth: Ints | None = None
-    ) -> None:
-        self.table, self.partitions, self.metric, self.truth = table, partitions, metric, truth
-        self.plain = Moments(table, partitions, lambda batch: batch)
-        self.euclidean = Moments(table, partitions, metric.view) if metric.famd else self.plain
-        self.binned = Moments(table, partitions, lambda batch: batch.binned) if table.encoder.numbers else self.plain
-        self.pairs = Pairs(table, partitions, metric, budget)
-        flat = metric.euclidean()
-        self.euclidean_pairs = (
-            self.pairs if flat is metric else Pairs(table, partitions, flat, budget, with_means=False)
-        )
-        self._agreements: dict[int, list[float]] = {}
-
-    def __getitem__(self, position: int) -> "Statistics":
-        return Statistics(self, position)
-
-    def agreements(self, k: int) -> list[float]:
-        """The ARI of each pair of partitions into k clusters."""
-        if k not in self._agreements:
-            pairs = combinations((partition.labels for partition in self.partitions if partition.k == k), 2)
-            self._agreements[k] = [Contingency.of(*pair, self.table.weights).adjusted_rand for pair in pairs]
-        return self._agreements[k]
-
-
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """One partition's share of the job's statistics: what an index is a function of. Outliers are left out."""
+    """One partition's statistics. Rows count by their weights, and outliers are left out unless it says otherwise."""
 
-    shared: SharedStatistics
+    shared: "SharedStatistics"
     position: int
+    """The partition's place among the job's."""
 
     @property
     def partition(self) -> Partition:
@@ -87,39 +43,122 @@ class Statistics:
 
     @property
     def sizes(self) -> Floats:
-        """Each cluster's weight: its rows, unless they are weighted."""
+        """(k,): each cluster's weight, which is its number of rows unless they are weighted. Their sum is n."""
         return self.partition.weights
 
     @property
-    def all_alone(self) -> bool:
+    def all_singletons(self) -> bool:
+        """Whether the clusters hold no more than one row each."""
         return bool(np.all(self.sizes <= 1) or self.sizes.sum() <= self.k)
+
+    # These take one pass over the rows, and are always exact.
 
     @property
     def centroids(self) -> Centroids:
+        """The clusters' means in the Euclidean view, which is FAMD's if that is the job's distance."""
         return self.shared.euclidean.centroids[self.position]
 
     @property
     def scatter(self) -> Scatter:
+        """The rows' distances to those centroids."""
         return self.shared.euclidean.scatters[self.position]
 
     @property
     def categories(self) -> Centroids:
-        """Counts of every item, with numbers binned."""
+        """Each cluster's counts and supports of every item, with the numbers binned."""
         return self.shared.binned.centroids[self.position]
-
-    @property
-    def pair_means(self) -> Means:
-        return self.shared.pairs.means[self.position]
-
-    @property
-    def extremes(self) -> Extremes:
-        return self.shared.pairs.extremes[self.position]
-
-    @property
-    def euclidean_extremes(self) -> Extremes:
-        return self.shared.euclidean_pairs.extremes[self.position]
 
     @cached_property
     def against_truth(self) -> Contingency | None:
-        truth = self.shared.truth
-        return None if truth is None else Contingency.of(self.partition.labels, truth, self.shared.table.weights)
+        """The table of clusters against classes, or None if the job has no `truth`. Outliers are one more cluster."""
+        if self.shared.truth is None:
+            return None
+        return Contingency.of(self.partition.labels, self.shared.truth, self.shared.table.weights)
+
+    @property
+    def agreements(self) -> list[float]:
+        """The ARI of each pair of the job's partitions that have this one's k. Outliers are one more cluster."""
+        return _agreements(self.shared, self.k)
+
+    # These are of pairs of rows. Past the job's budget they come from a sample, as their `sample_rows` says.
+
+    @property
+    def pair_means(self) -> PairMeans:
+        """Silhouettes, and the mean distances within and between clusters, in the job's distance."""
+        return self.shared.pairs.means[self.position]
+
+    @property
+    def extremes(self) -> PairExtremes:
+        """The largest diameter, the least separation and the spacing of rows, in the job's distance."""
+        return self.shared.pairs.extremes[self.position]
+
+    @property
+    def euclidean_extremes(self) -> PairExtremes:
+        """`extremes` in the view of `centroids`, so that the two can be compared."""
+        return self.shared.euclidean_pairs.extremes[self.position]
+
+
+class SharedStatistics:
+    """The statistics of all of a job's partitions. `shared[position]` gives one partition's."""
+
+    def __init__(
+        self, table: Table, partitions: Sequence[Partition], metric: Metric, budget: float, truth: Ints | None = None
+    ) -> None:
+        """`budget` is the comparisons of cells that a pass over the pairs may make, and `truth` is (rows,) classes."""
+        self.table = table
+        self.partitions = partitions
+        self.metric = metric
+        self.truth = truth
+
+        # Where two views or two distances are the same they share an object, so that their pass is made once.
+        self.plain = Moments(table, partitions, view=lambda batch: batch)
+        self.euclidean = self.plain
+        if metric.famd:
+            self.euclidean = Moments(table, partitions, view=metric.view)
+        self.binned = self.plain
+        if table.encoder.numbers:
+            self.binned = Moments(table, partitions, view=lambda batch: batch.binned)
+
+        self.pairs = Pairs(table, partitions, metric, budget)
+        self.euclidean_pairs = self.pairs
+        if metric.euclidean() is not metric:
+            self.euclidean_pairs = Pairs(table, partitions, metric.euclidean(), budget, with_means=False)
+
+    def __getitem__(self, position: int) -> Statistics:
+        return Statistics(self, position)
+
+
+class Moments:
+    """Each partition's centroids, and its scatter about them, with the rows seen through one `view`."""
+
+    def __init__(self, table: Table, partitions: Sequence[Partition], view: Callable[[Features], Features]) -> None:
+        self._table = table
+        self._partitions = partitions
+        self._view = view
+
+    @cached_property
+    def centroids(self) -> list[Centroids]:
+        return self._summed(lambda batch, labels, position: Centroids.of(batch, labels, self._partitions[position].k))
+
+    @cached_property
+    def scatters(self) -> list[Scatter]:
+        centroids = self.centroids  # Their pass must end before this one begins.
+        return self._summed(lambda batch, labels, position: Scatter.of(batch, labels, centroids[position]))
+
+    def _summed(self, measure: Callable[[Features, Ints, int], Sum]) -> list[Sum]:
+        """One pass: for each partition, the sum over batches of `measure(batch, its labels, the partition's place)`."""
+
+        def of_batch(batch: Features, rows: slice) -> list[Sum]:
+            viewed = self._view(batch)
+            return [
+                measure(viewed, partition.labels[rows], position) for position, partition in enumerate(self._partitions)
+            ]
+
+        return self._table.total(of_batch)
+
+
+@cached_function
+def _agreements(shared: SharedStatistics, k: int) -> list[float]:
+    labellings = [partition.labels for partition in shared.partitions if partition.k == k]
+    weights = shared.table.weights
+    return [Contingency.of(left, right, weights).adjusted_rand for left, right in combinations(labellings, 2)]

@@ -18,25 +18,30 @@ from rowkin.statistics.contingency import Contingency
 log = logging.getLogger(__name__)
 
 Request = str | Sledge
+"""An index's name, or its options, which include the name."""
 
 
 @dataclass
 class Scorecard:
+    """One partition's scores, by the names of their indices."""
+
     scores: dict[str, Score] = field(default_factory=dict)
     per_cluster: dict[str, Floats] = field(default_factory=dict)
+    """(k,) arrays from the indices that also score each cluster."""
 
 
 def applicable(shared: SharedStatistics) -> list[Request]:
     """Every index that at least one of the job's partitions has the inputs for."""
-    partitions = shared.partitions
-    has = {
+    memberships = [partition.memberships for partition in shared.partitions if partition.memberships]
+    ks = [partition.k for partition in shared.partitions]
+    is_met = {
         None: True,
         "truth": shared.truth is not None,
-        "memberships": any(partition.memberships for partition in partitions),
-        "likelihood": any(p.memberships and p.memberships.log_likelihood is not None for p in partitions),
-        "algorithms": len({partition.k for partition in partitions}) < len(partitions),
+        "memberships": bool(memberships),
+        "likelihood": any(sums.log_likelihood is not None for sums in memberships),
+        "algorithms": len(set(ks)) < len(ks),
     }
-    return [name for name, index in INDICES.items() if has[index.needs]]
+    return [name for name, index in INDICES.items() if is_met[index.needs]]
 
 
 def name_of(request: Request) -> str:
@@ -44,13 +49,15 @@ def name_of(request: Request) -> str:
 
 
 def score(statistics: Statistics, requests: Sequence[Request]) -> Scorecard:
+    """Score one partition by each index. One that is undefined or that fails gets a null, with the reason."""
     card = Scorecard()
     for request in requests:
         name = name_of(request)
         try:
             value = _evaluate(statistics, request)
         except Undefined as undefined:
-            card.scores[name] = Score(value=None, reason=undefined.reason, perfect=undefined.perfect or None)
+            perfect = True if undefined.perfect else None
+            card.scores[name] = Score(value=None, reason=undefined.reason, perfect=perfect)
         except Exception:
             log.exception("The index %s failed.", name)
             card.scores[name] = Score(value=None, reason="It could not be computed; the log has the cause.")
@@ -67,7 +74,8 @@ def score(statistics: Statistics, requests: Sequence[Request]) -> Scorecard:
 
 def _evaluate(statistics: Statistics, request: Request) -> Value:
     index = INDICES[name_of(request)]
-    function = getattr(importlib.import_module(f"rowkin.indices.{index.family}"), index.name)
+    family = importlib.import_module(f"rowkin.indices.{index.family}")
+    function = getattr(family, index.name)
     subject = _against_truth(statistics) if index.family == "external" else statistics
     with np.errstate(divide="ignore", invalid="ignore"):
         answer = function(subject) if isinstance(request, str) else function(subject, request)
@@ -78,6 +86,7 @@ def _evaluate(statistics: Statistics, request: Request) -> Value:
 
 
 def _against_truth(statistics: Statistics) -> Contingency:
-    if statistics.against_truth is None or not statistics.against_truth.counts.size:
+    table = statistics.against_truth
+    if table is None or not table.counts.size:
         raise Undefined("No row has both a cluster and a value of `truth`.")
-    return statistics.against_truth
+    return table

@@ -2,89 +2,177 @@
 
 These distances are sums over columns. A number is ranked once and swept with running sums for each cluster; a category
 needs only a table of counts. Gower divides by the columns that two rows share, so rows are grouped by their gaps.
+
+Clusters are taken `NARROW` at a time, one to a lane. `lanes` labels each row by its cluster's lane, and as an outlier
+if its cluster has none at present.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.distances.cluster_distances import cluster_sizes
+from rowkin.distances.cluster_distances import DistanceSums
 from rowkin.distances.space import Metric
 from rowkin.features.batch import Features, Points
 from rowkin.features.items import Items
 from rowkin.kernels import parallel
-from rowkin.kernels.arrays import LABEL, Floats, Ints
+from rowkin.kernels.arrays import LABEL, Floats, Ints, Mask
 from rowkin.kernels.caches import cached_property
 from rowkin.kernels.compilation import kernel
+from rowkin.kernels.labels import sum_by_cluster
 from rowkin.kernels.lanes import NARROW, filled, narrow, store
+from rowkin.results import OUTLIER
 from rowkin.statistics.tallies import Tally, add_rows
 
 DISTANCES = ("gower", "hamming", "manhattan")
 
+_PARALLEL_ROWS = 20_000
+"""A shorter column is ranked in less time than it takes to hand it to a thread."""
+_INTEGER_KEY_BYTES = 7
+"""The most that an int64 holds beside its sign."""
+
+
+class _Patterns(NamedTuple):
+    """Rows grouped by which of their cells are gaps."""
+
+    has_value: Mask
+    """(patterns, numbers and then coded categories)."""
+    of_row: Ints
+    """(rows,): each row's pattern."""
+
+
+class _RankedColumn(NamedTuple):
+    values: Floats
+    """The distinct values, in rising order."""
+    ranks: Ints
+    """(rows,): each row's place in `values`. A gap's is one past the last."""
+
 
 class ColumnSums:
+    """A table's rows, ready to be measured against the clusters of any partition under one of `DISTANCES`."""
+
     def __init__(self, features: Features, metric: Metric) -> None:
-        self._features = features = metric.view(features)
-        encoder = features.encoder
-        self._is_mean = metric.distance != "manhattan"
-        self._number_weights = encoder.number_weights if self._is_mean else np.sqrt(encoder.number_weights)
-        self._patterns, self._pattern_of = np.ones((1, features.gaps.shape[1]), bool), np.zeros(len(features), np.intp)
-        if self._is_mean and features.gaps.any():
-            packed = np.packbits(features.gaps, axis=1)
-            width = packed.shape[1]  # Integers sort much faster than bytes.
-            keys = packed.view(f"V{width}").ravel() if width > 7 else packed @ 256 ** np.arange(width)
-            _, firsts, self._pattern_of = np.unique(keys, return_index=True, return_inverse=True)
-            self._patterns = ~features.gaps[firsts]
+        self._features = metric.view(features)
+        # Hamming is Gower on binned numbers. Manhattan reads a gap as the column's centre, and so needs no patterns.
+        self._is_gower = metric.distance != "manhattan"
+        gaps = self._features.gaps
+        if self._is_gower and gaps.any():
+            self._patterns = _patterns_of(gaps)
+        else:
+            self._patterns = _Patterns(np.ones((1, gaps.shape[1]), bool), np.zeros(len(gaps), np.intp))
 
     @property
     def pattern_count(self) -> int:
-        return len(self._patterns)
+        """The number of patterns of gaps, each of which costs one sweep over the table."""
+        return len(self._patterns.has_value)
+
+    def self_distances(self) -> Floats:
+        """(rows,): under Gower, a row with no value is at distance 1 from every row, even itself."""
+        if self._is_gower:
+            return self._features.gaps.all(axis=1).astype(float)
+        return np.zeros(len(self._features))
+
+    def prepare_ranks(self) -> None:
+        """Rank the numbers now, before several threads would each rank them."""
+        _ = self._ranked_columns
+
+    def to_clusters(self, labels: Ints, sizes: Floats) -> DistanceSums:
+        """Every row's distances to the clusters of the (rows,) `labels`, whose weights are the (k,) `sizes`."""
+        rows = len(labels)
+        out = DistanceSums(own=np.zeros(rows), others=np.zeros(rows), next_cluster=np.full(rows, np.inf))
+        most_values = max((len(column.values) for column in self._ranked_columns), default=0)
+        scratch = np.empty((most_values + 1, NARROW))
+        for first in range(0, len(sizes), NARROW):
+            stop = first + NARROW
+            lanes = np.where((labels >= first) & (labels < stop), labels - first, OUTLIER).astype(LABEL)
+            sums = np.zeros((rows, NARROW))
+            for pattern in range(self.pattern_count):
+                self._add_pattern(pattern, lanes, scratch, sums)
+            _fold(sums, lanes, sizes[first:stop], out.own, out.others, out.next_cluster)
+        return out
 
     @cached_property
-    def ranked_columns(self) -> list[tuple[Floats, Ints]]:
-        """For each number, its distinct values in rising order and each row's rank. Gaps rank past the last value."""
-
-        def rank(column: Floats) -> tuple[Floats, Ints]:
-            values, ranks = np.unique(column, return_inverse=True)
-            return values[~np.isnan(values)], ranks.astype(np.uint32)
-
-        columns = list((self._features.ranged if self._is_mean else self._features.scaled).T)
-        return parallel.each(rank, columns) if len(self._features) > 20_000 else list(map(rank, columns))
-
-    def reach(self, labels: Ints, k: int) -> tuple[Floats, Floats, Floats]:
-        """For each row: summed distance to its own cluster and to the others, and the least mean to another."""
-        weights = self._features.weights
-        sizes = cluster_sizes(labels, weights, k)
-        own, others, next_cluster = np.zeros(len(labels)), np.zeros(len(labels)), np.full(len(labels), np.inf)
-        scratch = np.empty((max((len(values) for values, _ in self.ranked_columns), default=0) + 1, NARROW))
-        for first in range(0, k, NARROW):
-            lanes = np.where((labels >= first) & (labels < first + NARROW), labels - first, -1).astype(LABEL)
-            sums = np.zeros((len(labels), NARROW))
-            for pattern in range(len(self._patterns)):
-                self._add_pattern(pattern, lanes, scratch, sums)
-            _fold(sums, lanes, sizes[first : first + NARROW], own, others, next_cluster)
-        return own, others, next_cluster
+    def _ranked_columns(self) -> list[_RankedColumn]:
+        numbers = self._features.ranged if self._is_gower else self._features.scaled
+        if len(numbers) > _PARALLEL_ROWS:
+            return parallel.each(_ranked, list(numbers.T))
+        return [_ranked(column) for column in numbers.T]
 
     def _add_pattern(self, pattern: int, lanes: Ints, scratch: Floats, sums: Floats) -> None:
-        """Fill in the sums of the rows that have this pattern of gaps."""
-        features, encoder = self._features, self._features.encoder
-        weights, is_target = features.weights, self._pattern_of == pattern
-        constant: Floats = np.zeros(NARROW)
-        if self._is_mean:
-            column_weights = np.concatenate([encoder.number_weights, encoder.category_weights])
-            shared = ((self._patterns & self._patterns[pattern]) @ column_weights)[self._pattern_of]
-            if not shared.all():
-                constant = cluster_sizes(lanes, weights * (shared == 0), NARROW)
-            weights = weights / np.where(shared > 0, shared, np.inf)
-        for j, (values, ranks) in enumerate(self.ranked_columns):
-            if self._patterns[pattern, j]:
-                _add_number(values, ranks, self._number_weights[j], lanes, weights, is_target, scratch, sums)
-        tally = Tally(np.zeros(NARROW), np.zeros((NARROW, 0)), np.zeros((NARROW, encoder.item_count)))
-        add_rows(tally, Points(np.empty((len(lanes), 0)), *features.items), lanes, weights)
-        if self._is_mean:
-            differing = encoder.by_column(tally.counts)[:, encoder.item_columns] - tally.counts
+        """Fill in the (rows, NARROW) `sums` of the rows that have this pattern of gaps."""
+        encoder = self._features.encoder
+        is_target = self._patterns.of_row == pattern
+        if self._is_gower:
+            factors = encoder.number_weights
+            weights, incomparable = self._gower_weights(pattern, lanes)
+            item_table = self._gower_item_table(lanes, weights, incomparable)
         else:
-            differing, constant = tally.sizes[:, None] - 2 * tally.counts, tally.counts @ encoder.item_weights
-        table = np.ascontiguousarray(np.vstack([(differing * encoder.item_weights).T, constant]))
-        _add_items(features.items, table, is_target, sums)
+            factors = np.sqrt(encoder.number_weights)  # Scaled numbers already carry the other square root.
+            weights = self._features.weights
+            item_table = self._manhattan_item_table(lanes, weights)
+        for j, column in enumerate(self._ranked_columns):
+            if self._patterns.has_value[pattern, j]:
+                _add_number(column.values, column.ranks, factors[j], lanes, weights, is_target, scratch, sums)
+        _add_items(self._features.items, item_table, is_target, sums)
+
+    def _gower_weights(self, pattern: int, lanes: Ints) -> tuple[Floats, Floats]:
+        """Each row's weight divided by that of the columns which it shares with the pattern, or 0 if it shares none.
+
+        Also each lane's weight of those that share none, which are at distance 1.
+        """
+        encoder = self._features.encoder
+        weights = self._features.weights
+        column_weights = np.concatenate([encoder.number_weights, encoder.category_weights])
+        in_both = self._patterns.has_value & self._patterns.has_value[pattern]
+        shared = (in_both @ column_weights)[self._patterns.of_row]
+        incomparable: Floats = np.zeros(NARROW)
+        if not shared.all():
+            incomparable = sum_by_cluster(lanes, np.where(shared == 0, weights, 0), NARROW)
+        return weights / np.where(shared > 0, shared, np.inf), incomparable
+
+    def _gower_item_table(self, lanes: Ints, weights: Floats, incomparable: Floats) -> Floats:
+        """A level differs from the rows that have another level of its column."""
+        encoder = self._features.encoder
+        counts = self._tally_items(lanes, weights).counts
+        column_counts = encoder.by_column(counts)[:, encoder.item_columns]
+        return _item_table((column_counts - counts) * encoder.item_weights, incomparable)
+
+    def _manhattan_item_table(self, lanes: Ints, weights: Floats) -> Floats:
+        """A row with no items differs from a cluster by all of the cluster's.
+
+        Each item that it does have takes away the rows that have it too, and adds those that lack it.
+        """
+        item_weights = self._features.encoder.item_weights
+        tally = self._tally_items(lanes, weights)
+        changes = tally.sizes[:, None] - 2 * tally.counts
+        return _item_table(changes * item_weights, tally.counts @ item_weights)
+
+    def _tally_items(self, lanes: Ints, weights: Floats) -> Tally:
+        items = self._features.items
+        item_count = self._features.encoder.item_count
+        tally = Tally(sizes=np.zeros(NARROW), sums=np.zeros((NARROW, 0)), counts=np.zeros((NARROW, item_count)))
+        no_numbers = np.empty((len(lanes), 0))
+        add_rows(tally, Points(no_numbers, items.starts, items.ids), lanes, weights)
+        return tally
+
+
+def _patterns_of(gaps: Mask) -> _Patterns:
+    packed = np.packbits(gaps, axis=1)
+    width = packed.shape[1]
+    # Integers sort much faster than bytes.
+    keys = packed @ 256 ** np.arange(width) if width <= _INTEGER_KEY_BYTES else packed.view(f"V{width}").ravel()
+    _, first_rows, of_row = np.unique(keys, return_index=True, return_inverse=True)
+    return _Patterns(~gaps[first_rows], of_row)
+
+
+def _ranked(column: Floats) -> _RankedColumn:
+    values, ranks = np.unique(column, return_inverse=True)
+    return _RankedColumn(values[~np.isnan(values)], ranks.astype(np.uint32))
+
+
+def _item_table(per_item: Floats, per_row: Floats) -> Floats:
+    """(items + 1, NARROW): what each item adds to a row's sums, and in the last line what every row adds."""
+    return np.ascontiguousarray(np.vstack([per_item.T, per_row]))
 
 
 @kernel
@@ -94,16 +182,24 @@ def _add_number(
     factor: float,
     lanes: Ints,
     weights: Floats,
-    is_target: Ints,
+    is_target: Mask,
     table: Floats,
     sums: Floats,
 ) -> None:
-    """Σ w·|x − y| = x·(weight below − weight above) − (sum below − sum above), tabled for each distinct x."""
-    balance = moment = zero = filled(narrow(table, (0, 0)), 0)
+    """Add `factor` times Σ w·|x − y| to each target's sums, where x is its value and y runs over a cluster's rows.
+
+    That is x·balance − moment. `balance` is the Σ w below x less the Σ w above it, and `moment` is the same of Σ w·y.
+    `table` first holds the weight at each distinct x, and then the answer for it.
+    """
+    zero = filled(narrow(table, (0, 0)), 0)
     for rank in range(len(values) + 1):
         store(table, (rank, 0), zero)
     for row in range(len(ranks)):
+        # A row with no lane adds 0 to the first, since a branch here would be hard to predict.
         table[ranks[row], np.uint8(max(lanes[row], 0))] += weights[row] * (lanes[row] >= 0)
+    # At first every row is above x. Each one that x passes moves from one side to the other, and so counts twice.
+    balance = zero
+    moment = zero
     for rank in range(len(values)):
         balance -= narrow(table, (rank, 0))
         moment -= narrow(table, (rank, 0)) * values[rank]
@@ -118,8 +214,8 @@ def _add_number(
 
 
 @kernel
-def _add_items(items: Items, table: Floats, is_target: Ints, sums: Floats) -> None:
-    """Add the table's line for each of a row's items, and its last line."""
+def _add_items(items: Items, table: Floats, is_target: Mask, sums: Floats) -> None:
+    """To each target's sums, add the last line of an `_item_table`, and its line for each of the target's items."""
     for row in range(len(sums)):
         if is_target[row]:
             summed = narrow(sums, (row, 0)) + narrow(table, (len(table) - 1, 0))
@@ -130,10 +226,13 @@ def _add_items(items: Items, table: Floats, is_target: Ints, sums: Floats) -> No
 
 @kernel
 def _fold(sums: Floats, lanes: Ints, sizes: Floats, own: Floats, others: Floats, next_cluster: Floats) -> None:
+    """Take one group of clusters' sums into the three fields of `DistanceSums`."""
     for row in range(len(sums)):
         for lane in range(len(sizes)):
-            summed = max(sums[row, lane], 0.0)
-            inside = lane == lanes[row]
-            own[row] += summed if inside else 0.0
-            others[row] += 0.0 if inside else summed
-            next_cluster[row] = min(next_cluster[row], np.inf if inside or not sizes[lane] else summed / sizes[lane])
+            summed = max(sums[row, lane], 0.0)  # Rounding can leave a sum just below 0.
+            # Choosing values, and not statements, spares a branch that would be hard to predict.
+            is_own = lane == lanes[row]
+            own[row] += summed if is_own else 0.0
+            others[row] += 0.0 if is_own else summed
+            mean = np.inf if is_own or not sizes[lane] else summed / sizes[lane]
+            next_cluster[row] = min(next_cluster[row], mean)

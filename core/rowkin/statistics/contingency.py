@@ -4,48 +4,71 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowkin.kernels.arrays import LABEL, Floats, Ints
+from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.caches import cached_property
 from rowkin.kernels.compilation import kernel
+from rowkin.kernels.labels import cross_tabulate
+
+_NEGLIGIBLE_CHANCE = 1e-20
+"""Beside that of the likeliest overlap. Smaller terms do not change a float64 sum."""
 
 
 @dataclass(frozen=True, eq=False)
 class Contingency:
+    """The contingency table of two labellings. Outliers count as one more cluster, and information is in nats."""
+
     counts: Floats
-    """The weight of rows for each pair of labels. Outliers count as one more cluster."""
+    """(left clusters, right clusters): the weight of the rows that are in both. Empty clusters are left out."""
 
     @classmethod
     def of(cls, left: Ints, right: Ints, weights: Floats) -> "Contingency":
-        """Rows that either side labels below -1 are left out."""
-        counts = np.zeros((int(left.max()) + 3, int(right.max()) + 3))
-        _count(left.astype(LABEL, copy=False), right.astype(LABEL, copy=False), weights, counts)
-        counts = counts[1:, 1:]
+        """From two (rows,) arrays of labels and the rows' weights. Rows that either side has `DROPPED` do not count."""
+        counts = cross_tabulate(left, right, weights)
         return cls(counts[counts.any(axis=1)][:, counts.any(axis=0)])
 
     @cached_property
-    def margins(self) -> tuple[Floats, Floats]:
-        return self.counts.sum(axis=1), self.counts.sum(axis=0)
+    def left_sizes(self) -> Floats:
+        return self.counts.sum(axis=1)
+
+    @cached_property
+    def right_sizes(self) -> Floats:
+        return self.counts.sum(axis=0)
 
     @cached_property
     def entropies(self) -> tuple[float, float]:
-        return _entropy(self.margins[0]), _entropy(self.margins[1])
+        """H(left) and H(right)."""
+        return _entropy(self.left_sizes), _entropy(self.right_sizes)
 
     @cached_property
     def mutual_information(self) -> float:
+        """H(left) + H(right) − H(left, right)."""
         return max(0.0, sum(self.entropies) - _entropy(self.counts))
 
     @property
     def expected_mutual_information(self) -> float:
-        """Under random labels with the same sizes (Vinh, Epps and Bailey 2010)."""
-        (left, left_repeats), (right, right_repeats) = (np.unique(np.rint(m), return_counts=True) for m in self.margins)
-        return float(left_repeats @ _expected_terms(left, right, np.rint(self.counts.sum())) @ right_repeats)
+        """Under random labels with the same sizes, rounded to whole rows (Vinh, Epps and Bailey 2010)."""
+        # A pair of clusters adds a term that depends only on their sizes, so equal sizes are worked out once.
+        left, left_repeats = np.unique(np.rint(self.left_sizes), return_counts=True)
+        right, right_repeats = np.unique(np.rint(self.right_sizes), return_counts=True)
+        terms = _expected_terms(left, right, np.rint(self.counts.sum()))
+        return float(left_repeats @ terms @ right_repeats)
 
     @property
     def adjusted_rand(self) -> float:
-        both, left, right, every = (np.sum(n * (n - 1)) for n in (self.counts, *self.margins, self.counts.sum()))
-        expected = left * right / every if every else 0.0
-        best = (left + right) / 2
-        return float((both - expected) / (best - expected)) if best != expected else 1.0
+        """(index − expected) / (best − expected), in pairs of rows that share a cluster (Hubert and Arabie 1985)."""
+        in_both = _ordered_pairs(self.counts)
+        in_left = _ordered_pairs(self.left_sizes)
+        in_right = _ordered_pairs(self.right_sizes)
+        all_pairs = _ordered_pairs(self.counts.sum())
+        expected = in_left * in_right / all_pairs if all_pairs else 0.0
+        best = (in_left + in_right) / 2
+        if best == expected:
+            return 1.0
+        return float((in_both - expected) / (best - expected))
+
+
+def _ordered_pairs(sizes: Floats) -> float:
+    return np.sum(sizes * (sizes - 1))
 
 
 def _entropy(counts: Floats) -> float:
@@ -54,30 +77,31 @@ def _entropy(counts: Floats) -> float:
 
 
 @kernel
-def _count(left: Ints, right: Ints, weights: Floats, counts: Floats) -> None:
-    for row in range(len(left)):
-        counts[left[row] + 2, right[row] + 2] += weights[row]
+def _expected_terms(left: Floats, right: Floats, n: float) -> Floats:
+    """(left, right): the mean of (x / n)·log(n·x / (a·b)), where x is the overlap of random clusters of a and b rows.
 
-
-@kernel
-def _expected_terms(left: Floats, right: Floats, rows: float) -> Floats:
-    """Walks each hypergeometric distribution outward from its mode until the terms vanish."""
+    x is hypergeometric. Its chances are walked outward from the mode, each from the one before, until they vanish.
+    """
     terms = np.zeros((len(left), len(right)))
     for i in range(len(left)):
         for j in range(len(right)):
-            a, b = left[i], right[j]
-            mode = np.floor((a + 1) * (b + 1) / (rows + 2))
-            mass = information = 0.0
+            a = left[i]
+            b = right[j]
+            mode = np.floor((a + 1) * (b + 1) / (n + 2))
+            total_chance = 0.0
+            information = 0.0
             for direction in (1, -1):
-                shared, chance = mode, 1.0
-                while chance > 1e-20:
-                    if direction == 1 or shared < mode:
-                        mass += chance
-                        information += chance * shared / rows * np.log(rows * shared / (a * b)) if shared else 0.0
+                x = mode
+                chance = 1.0
+                while chance > _NEGLIGIBLE_CHANCE:
+                    if direction == 1 or x < mode:  # The mode counts once, on the way up.
+                        total_chance += chance
+                        if x:
+                            information += chance * x / n * np.log(n * x / (a * b))
                     if direction == 1:
-                        chance *= (a - shared) * (b - shared) / ((shared + 1) * (rows - a - b + shared + 1))
+                        chance *= (a - x) * (b - x) / ((x + 1) * (n - a - b + x + 1))
                     else:
-                        chance *= shared * (rows - a - b + shared) / ((a - shared + 1) * (b - shared + 1))
-                    shared += direction
-            terms[i, j] = information / mass
+                        chance *= x * (n - a - b + x) / ((a - x + 1) * (b - x + 1))
+                    x += direction
+            terms[i, j] = information / total_chance
     return terms

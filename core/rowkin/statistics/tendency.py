@@ -10,6 +10,7 @@ from rowkin.features.batch import Features
 from rowkin.kernels.arrays import Floats, Ints
 
 FEWEST_PROBES = 50
+"""With fewer, the statistic of a small table would vary too much with the seed."""
 
 
 def hopkins(points: Floats, random: np.random.Generator) -> float:
