@@ -75,9 +75,9 @@ def _describe(
 
 
 def _traits(statistics: Statistics, limit: int) -> list[Traits]:
-    moments = statistics.shared.plain
-    position = statistics.position
-    return traits(moments.centroids[position], lambda: moments.scatters[position], lambda: statistics.categories, limit)
+    return traits(
+        statistics.encoded_centroids, lambda: statistics.encoded_scatter, lambda: statistics.categories, limit
+    )
 
 
 def _cluster_scores(card: Scorecard, k: int) -> dict[int, dict[str, float]]:
@@ -93,7 +93,7 @@ def _row_values(statistics: Statistics, card: Scorecard) -> dict[str, Any]:
     labels = statistics.partition.labels
     values: dict[str, Any] = {"cluster": labels}
     if "silhouette" in card.per_cluster:
-        values["silhouette"] = statistics.pair_means.for_all(len(labels))
+        values["silhouette"] = statistics.pair_means.silhouette_column(len(labels))
     return values
 
 

@@ -64,6 +64,16 @@ class Statistics:
         return self.shared.euclidean.scatters[self.position]
 
     @property
+    def encoded_centroids(self) -> Centroids:
+        """The clusters' means in the table's own columns, whatever the distance. Descriptors are made of these."""
+        return self.shared.encoded.centroids[self.position]
+
+    @property
+    def encoded_scatter(self) -> Scatter:
+        """The rows' distances to those centroids."""
+        return self.shared.encoded.scatters[self.position]
+
+    @property
     def categories(self) -> Centroids:
         """Each cluster's counts and supports of every item, with the numbers binned."""
         return self.shared.binned.centroids[self.position]
@@ -111,11 +121,11 @@ class SharedStatistics:
         self.truth = truth
 
         # Where two views or two distances are the same they share an object, so that their pass is made once.
-        self.plain = Moments(table, partitions, view=lambda batch: batch)
-        self.euclidean = self.plain
+        self.encoded = Moments(table, partitions, view=lambda batch: batch)
+        self.euclidean = self.encoded
         if metric.famd:
             self.euclidean = Moments(table, partitions, view=metric.view)
-        self.binned = self.plain
+        self.binned = self.encoded
         if table.encoder.numbers:
             self.binned = Moments(table, partitions, view=lambda batch: batch.binned)
 

@@ -41,7 +41,7 @@ class PairMeans:
     sample_rows: int | None
     """How many those are if they are a sample, and otherwise None."""
 
-    def for_all(self, rows: int) -> Floats | Sparse:
+    def silhouette_column(self, rows: int) -> Floats | Sparse:
         """A silhouette for each of the table's `rows`, which is NaN where none was measured."""
         if isinstance(self.rows, slice):
             return self.row_silhouettes
