@@ -47,7 +47,7 @@ def left_out_ari():
         table = read(frame, kinds=kinds)
         climb = Climb.of(Sweep(), Context(table, Metric("euclidean"), 0, 2**32), ks)
         chosen = [climb.choose(ks, least_cluster_size(table), bars)[0] for bars in grid]
-        return [adjusted_rand_score(truth[climb.sample.rows], rung.labels[climb.sample.stands_for]) for rung in chosen]
+        return [adjusted_rand_score(truth[climb.sample.rows], rung.labels[climb.sample.merged_into]) for rung in chosen]
 
     scores = np.array(parallel.each(under_each, SUITES["labelled"](0)))
     return np.mean([own[(scores.sum(axis=0) - own).argmax()] for own in scores])

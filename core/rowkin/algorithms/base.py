@@ -120,5 +120,5 @@ def seen_through(view: View, answers: Fits) -> list[Fit | NoFit]:
 
 def by_vote(k: int | None, sample: Sample, exemplars: Exemplars, labels: Ints, **fields: Any) -> Fit:
     """The fit of a method that gives the sample (rows,) `labels`, and has no rule of its own for other rows."""
-    known = KnownLabels(sample.rows, labels[sample.stands_for])
+    known = KnownLabels(sample.rows, labels[sample.merged_into])
     return Fit(k, Vote(exemplars, labels), known=known, **fields)

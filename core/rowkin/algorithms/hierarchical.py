@@ -46,5 +46,5 @@ def ward_starts(sample: Sample, ks: list[int], rows: int) -> list[Ints]:
 def _tree(sample: Sample, metric: Metric, linkage: str) -> Merges:
     matrix = distance_matrix(metric.space(sample.features))
     pairs, heights = agglomerate(matrix, sample.features.weights, linkage)
-    rows_per_leaf = np.bincount(sample.stands_for)
+    rows_per_leaf = np.bincount(sample.merged_into)
     return Merges(pairs, heights, sample.first_rows, rows_per_leaf, f"{linkage}, {metric.distance}")

@@ -95,7 +95,7 @@ def _smoothed_shares(tally: Tally, encoder: Encoder, smoothing: float) -> Floats
     """(clusters, items): the multinomials, after each level gives `smoothing` of its share evenly to the others."""
     counts = tally.counts[:, : encoder.item_count] + TINY_COUNT
     shares = counts / encoder.by_column(counts)[:, encoder.item_columns]
-    levels = np.diff(encoder.first_items)[encoder.item_columns]
+    levels = encoder.level_counts[encoder.item_columns]
     return (1 - smoothing) * shares + smoothing * (1 - shares) / np.maximum(levels - 1, 1)
 
 

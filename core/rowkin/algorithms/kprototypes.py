@@ -18,5 +18,5 @@ def fit(spec: KPrototypes, context: Context, ks: list[int]) -> Fits:
 
 def huang_gamma(encoder: Encoder) -> float:
     """Half the mean standard deviation of the scaled numbers, or 1 if no number varies."""
-    deviations = encoder.of_numbers("deviation") / encoder.of_numbers("scale")
+    deviations = encoder.deviations / encoder.scales
     return float(deviations.mean() / 2) if deviations.any() else 1.0

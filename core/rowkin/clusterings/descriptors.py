@@ -157,9 +157,9 @@ def _number_traits(centroids: Centroids, scatter: Scatter, columns: list[int]) -
     effect = np.where(correlation**2 < 1 - 1e-12, above_the_rest / pooled_deviation, np.nan)
 
     encoder = centroids.encoder
-    unit = (encoder.of_numbers("scale") / np.sqrt(encoder.number_weights))[columns]
-    centre = encoder.of_numbers("centre")[columns]
-    spread = encoder.of_numbers("spread")[columns]
+    unit = (encoder.scales / np.sqrt(encoder.number_weights))[columns]
+    centre = encoder.centres[columns]
+    spread = encoder.spreads[columns]
     figures = _figures(
         means.shape,
         strength=correlation.clip(-1, 1),

@@ -28,7 +28,7 @@ def hierarchy_record(
     listed = []
     for place, parent in enumerate(shown.parents(attraction).tolist()):
         inside = shown.members(place)
-        rows = np.sort(hierarchy.rows[inside[hierarchy.stands_for]]).tolist() if members else None
+        rows = np.sort(hierarchy.rows[inside[hierarchy.merged_into]]).tolist() if members else None
         listed.append(
             NestedSet(
                 id=place,

@@ -167,8 +167,8 @@ def _one_hot_space(features: Features, form: int, mismatch: float) -> Space:
 def _for_cosine(space: Space, encoder: Encoder) -> Space:
     """Angles need an origin. It is the data's own if the numbers are not scaled, and otherwise their centre."""
     numbers = space.numbers
-    if (encoder.of_numbers("scale") == 1).all():
-        numbers = numbers + encoder.of_numbers("centre") * np.sqrt(encoder.number_weights)
+    if (encoder.scales == 1).all():
+        numbers = numbers + encoder.centres * np.sqrt(encoder.number_weights)
     lengths = np.sqrt(space.masses + np.einsum("ij,ij->i", numbers, numbers))
     return space._replace(numbers=numbers, masses=lengths)
 

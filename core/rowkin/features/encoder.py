@@ -96,7 +96,7 @@ class Encoder(_Frozen):
             kinds[category.name] = "basket" if category.basket else "categorical"
         return kinds
 
-    # The numbers. Each array is (numbers,), and holds one field of `Number`.
+    # The numbers. Each array is (numbers,), and `Number` says what its entries mean.
 
     @cached_property
     def ordinals(self) -> list[str]:
@@ -137,9 +137,6 @@ class Encoder(_Frozen):
     def scaled_deviations(self) -> Floats:
         """(numbers,): the standard deviations in the Euclidean view."""
         return self.deviations / self.scales * np.sqrt(self.number_weights)
-
-    def of_numbers(self, field: str) -> Floats:
-        return np.array([getattr(number, field) for number in self.numbers], float)
 
     # The categories and their items.
 

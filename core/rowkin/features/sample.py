@@ -29,7 +29,7 @@ class Sample:
     """Rows of a dataset, with their duplicates merged. Its length is the number of distinct rows.
 
     If the dataset's rows 0, 1 and 2 are a, b and a, then `features` could be [b, a] with weights [1, 2]. `rows` is then
-    [1, 0, 2] and `stands_for` [0, 1, 1]. So `labels[stands_for]` turns labels of `features` into labels of `rows`.
+    [1, 0, 2] and `merged_into` [0, 1, 1]. So `labels[merged_into]` turns labels of `features` into labels of `rows`.
 
     The distinct rows are in the order of a hash of their ranks and items. That is as good as random, and depends on
     neither the order of the file nor the units.
@@ -39,7 +39,7 @@ class Sample:
     """The distinct rows. Each carries the weight of its duplicates, and a share of that of any rows left out."""
     rows: Ints
     """(sampled rows,): the numbers of the dataset's rows that are in the sample, with duplicates side by side."""
-    stands_for: Ints
+    merged_into: Ints
     """(sampled rows,): for each of `rows`, the position of its distinct row in `features`."""
     is_whole: bool
     """No row was left out to save work."""
@@ -56,19 +56,19 @@ class Sample:
         hashes = hash_rows(rank_columns(features.values).ranks if ranks is None else ranks, features)
         order = np.argsort(hashes)
         is_first = np.append(True, np.diff(hashes[order]) != 0)
-        stands_for = np.cumsum(is_first) - 1
+        merged_into = np.cumsum(is_first) - 1
         if not is_first.all():
             # That sort is not stable, so put each group of duplicates back in its given order.
-            order = order[np.argsort(stands_for * len(order) + order)]
-        weights = sum_by(stands_for, features.weights[order])
-        return cls(features.take(order[is_first], weights), rows[order], stands_for, is_whole)
+            order = order[np.argsort(merged_into * len(order) + order)]
+        weights = sum_by(merged_into, features.weights[order])
+        return cls(features.take(order[is_first], weights), rows[order], merged_into, is_whole)
 
     @cached_property
     def first_rows(self) -> Ints:
         """(distinct rows,): for each row of `features`, the first of the dataset's `rows` that was merged into it."""
         first = np.empty(len(self), self.rows.dtype)
         # Of several writes to one position the last stays, so they go backwards.
-        first[self.stands_for[::-1]] = self.rows[::-1]
+        first[self.merged_into[::-1]] = self.rows[::-1]
         return first
 
     # The same rows as other features.
@@ -84,10 +84,10 @@ class Sample:
             return self
         # The `rows` of this sample are positions in `self.features`.
         merged = Sample.of(viewed, np.arange(len(self)), self.is_whole)
-        new_positions = merged.stands_for[np.argsort(merged.rows)]
-        stands_for = new_positions[self.stands_for]
-        order = np.argsort(stands_for, kind="stable")
-        return replace(merged, rows=self.rows[order], stands_for=stands_for[order])
+        new_positions = merged.merged_into[np.argsort(merged.rows)]
+        merged_into = new_positions[self.merged_into]
+        order = np.argsort(merged_into, kind="stable")
+        return replace(merged, rows=self.rows[order], merged_into=merged_into[order])
 
     # Fewer rows.
 
@@ -95,9 +95,9 @@ class Sample:
         """The distinct rows at the positions `kept`, in that order. The (kept,) `weights` replace their own."""
         new_positions = np.full(len(self), -1)
         new_positions[kept] = np.arange(len(kept))
-        stands_for = new_positions[self.stands_for]
-        is_kept = stands_for >= 0
-        return Sample(self.features.take(kept, weights), self.rows[is_kept], stands_for[is_kept], self.is_whole)
+        merged_into = new_positions[self.merged_into]
+        is_kept = merged_into >= 0
+        return Sample(self.features.take(kept, weights), self.rows[is_kept], merged_into[is_kept], self.is_whole)
 
     def thinned(self, limit: int, importance: Floats | None = None) -> "Sample":
         """At most `limit` distinct rows, reweighted so that weighted sums over them stay unbiased.
@@ -132,7 +132,7 @@ class Sample:
     # How much the rows count as evidence in a statistical test.
 
     @cached_property
-    def has_mere_copies(self) -> bool:
+    def duplicates_are_copies(self) -> bool:
         """Whether the duplicates are more than chance would give, as when a file was appended to itself.
 
         Such duplicates are copies of one observation, and so are no further evidence of a cluster.
@@ -149,20 +149,20 @@ class Sample:
 
     def _has_too_few_single_rows(self, value_counts: list[int]) -> bool:
         """Whether few rows occur just once, although the columns allow far more combinations than occur."""
-        repeats = self.features.weights if self.is_whole else np.bincount(self.stands_for)
+        repeats = self.features.weights if self.is_whole else np.bincount(self.merged_into)
         single_share = np.mean(repeats < SINGLE_ROW_WEIGHT)
         log_combinations = np.log([*value_counts, *self.features.encoder.level_counts]).sum()
         return bool(single_share < FEW_SINGLE_ROWS and log_combinations > np.log(MANY_COMBINATIONS * len(self)))
 
     @property
-    def copies(self) -> float:
+    def independent_row_weight(self) -> float:
         """The weight that counts as one independent row: 1, or the mean weight if duplicates are copies."""
-        return float(self.features.weights.mean()) if self.has_mere_copies else 1.0
+        return float(self.features.weights.mean()) if self.duplicates_are_copies else 1.0
 
     @property
     def independent_rows(self) -> float:
         """The sample size for a test or an information criterion. Copies count once."""
-        return len(self) if self.has_mere_copies else self._observed_rows
+        return len(self) if self.duplicates_are_copies else self._observed_rows
 
     @property
     def _observed_rows(self) -> float:
@@ -172,7 +172,7 @@ class Sample:
     def as_evidence(self, limit: int) -> tuple["Sample", Features]:
         """For statistical tests: a sample, and at most `limit` of its rows, of weight 1. Copies count once."""
         counted = self
-        if self.has_mere_copies:
+        if self.duplicates_are_copies:
             counted = self.subset(np.arange(len(self)), np.ones(len(self)))
         sample, positions = counted.unmerged(limit)
         return sample, sample.features.take(positions, np.ones(len(positions)))

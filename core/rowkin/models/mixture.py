@@ -160,7 +160,7 @@ class MixtureFamily:
     def shares(self, item_counts: Floats) -> Floats:
         """(clusters, items): the smoothed multinomial probabilities. A basket is read as repeated draws of items."""
         encoder = self.encoder
-        levels = np.diff(encoder.first_items)[encoder.item_columns]
+        levels = encoder.level_counts[encoder.item_columns]
         smoothed = item_counts + np.where(encoder.in_basket, BASKET_PSEUDO_COUNT, PSEUDO_COUNT / levels)
         return smoothed / encoder.by_column(smoothed)[:, encoder.item_columns]
 

@@ -31,7 +31,7 @@ class MixtureScales(NamedTuple):
 def mixture_scales(features: Features) -> MixtureScales:
     """Kept with the rows, since the families of every kind of covariance have the same scales."""
     encoder = features.encoder
-    units = encoder.of_numbers("spread") / encoder.of_numbers("scale") * np.sqrt(encoder.number_weights)
+    units = encoder.spreads / encoder.scales * np.sqrt(encoder.number_weights)
     columns = features.scaled.T / units[:, None]
     least_variances = [
         _least_variance(column, np.where(features.gaps[:, j], 0, features.weights)) for j, column in enumerate(columns)

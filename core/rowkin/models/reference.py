@@ -34,5 +34,5 @@ class ReferenceSample:
         rows = pool.rows[::step]
         # A sampled pool was drawn in proportion to weight, so its rows already count equally.
         weights = table.weights[rows] if pool.is_whole else np.ones(len(rows))
-        features = pool.features.take(pool.stands_for[::step], weights)
+        features = pool.features.take(pool.merged_into[::step], weights)
         return cls(features, rows, is_whole=pool.is_whole and step == 1, metric=metric)

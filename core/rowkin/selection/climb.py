@@ -37,7 +37,7 @@ class Climb:
         least, rescale = least_cluster_size(context.table), "scale" not in spec.features.model_fields_set
         view, changes = prepare(context, least, rescale)
         context = replace(context, table=context.table.through(view), metric=Metric("euclidean"))
-        pool, copies = context.table.pool, context.table.pool.copies
+        pool, copies = context.table.pool, context.table.pool.independent_row_weight
         counted = replace(pool, features=replace(pool.features, weights=pool.features.weights / copies))
         sample = _affordable(counted if copies > 1 else pool, spec.budget, max(ks))
         highest = min(max(ks) + 1, len(sample))

@@ -48,7 +48,7 @@ class Rung:
         encoder = self.features.encoder
         totals = self.model.totals.sum(axis=0) * self.rows / self.features.weights.sum()
         counts = totals[len(totals) - encoder.item_count :]
-        is_long = np.diff(encoder.first_items)[encoder.item_columns] > REBATED_LEVELS
+        is_long = encoder.level_counts[encoder.item_columns] > REBATED_LEVELS
         return float(np.maximum(np.log(self.rows) - np.log1p(counts[is_long]), 0).sum() / 2)
 
     @cached_property

@@ -31,8 +31,8 @@ LEAST_REACH = 1.5
 
 def least_cluster_size(table: Table) -> float:
     """2% of a small table, and ever less of a large one."""
-    rows = table.weights.sum() / table.pool.copies
-    return max(min(0.02 * rows, 20), 0.0002 * rows, 2 if rows >= 20 else 1) * table.pool.copies
+    rows = table.weights.sum() / table.pool.independent_row_weight
+    return max(min(0.02 * rows, 20), 0.0002 * rows, 2 if rows >= 20 else 1) * table.pool.independent_row_weight
 
 
 def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Preparation, list[str]]:
@@ -65,7 +65,7 @@ def prepare(context: Context, least_size: float, rescale: bool) -> tuple[Prepara
         ("took the rarest levels as one", list(merged)),
     ]
     notes = [f"The fit {what}: {_listed(names)}." for what, names in changes if names]
-    if (pool := context.table.pool).has_mere_copies:
+    if (pool := context.table.pool).duplicates_are_copies:
         notes.append(f"The rows repeat {len(pool):,} distinct ones, so only those count as evidence for groups.")
     return view, notes
 

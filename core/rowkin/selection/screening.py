@@ -59,7 +59,7 @@ def _associations(binned: Features) -> tuple[Floats, Floats, Floats] | None:
     encoder, one_hot = binned.encoder, binned.items.matrix(binned.encoder.item_count)
     counts = one_hot.sum(axis=0)
     # In a column of very many levels, the rare ones can show no relation.
-    items = np.flatnonzero(counts >= np.where(np.diff(encoder.first_items)[encoder.item_columns] > MANY_LEVELS, 10, 1))
+    items = np.flatnonzero(counts >= np.where(encoder.level_counts[encoder.item_columns] > MANY_LEVELS, 10, 1))
     if len(items) > MOST_ITEMS:
         return None
     standard = ((one_hot[:, items].toarray() - counts[items] / len(binned)) / np.sqrt(counts[items])).astype(np.float32)

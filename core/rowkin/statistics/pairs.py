@@ -243,8 +243,8 @@ def _all_rows(table: Table, partitions: Sequence[Labelled]) -> _Sources:
 def _pooled_rows(table: Table, partitions: Sequence[Labelled]) -> _Sources:
     """The pool's duplicates are taken apart again, with equal shares of their weight, since their labels may differ."""
     pool = table.pool
-    features = pool.features.take(pool.stands_for)
-    duplicates = np.bincount(pool.stands_for)[pool.stands_for]
+    features = pool.features.take(pool.merged_into)
+    duplicates = np.bincount(pool.merged_into)[pool.merged_into]
     return _merge_alike(pool.rows, features, features.weights / duplicates, partitions)
 
 

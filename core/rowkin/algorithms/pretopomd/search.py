@@ -39,8 +39,8 @@ def fit(spec: PretopoMD, context: Context, ks: list[int]) -> Fits:
             trial.k,
             PretopologyModel(exemplars, labels, space, trial.closure_labels),
             details=_details(trial, len(trials)),
-            known=KnownLabels(sample.rows, labels[sample.stands_for]),
-            hierarchy=NestedSets(space, described, sample.rows, sample.stands_for),
+            known=KnownLabels(sample.rows, labels[sample.merged_into]),
+            hierarchy=NestedSets(space, described, sample.rows, sample.merged_into),
         )
 
     if not ks:

@@ -14,7 +14,7 @@ from rowkin.kernels.arrays import Floats
 from rowkin.kernels.caches import cached_property
 from rowkin.models.pretopology.networks import Comparison, Prenetwork, papers_radius_and_threshold
 from rowkin.models.pretopology.space import Pretopology
-from rowkin.specs.pretopomd import Network, PretopoMD
+from rowkin.specs.pretopomd import DEFAULT_NETWORK, Network, PretopoMD
 
 MISMATCH = 0.5
 """What a mismatched category adds to the squared distance, in a network that names no metric."""
@@ -98,7 +98,7 @@ class Settings:
 
     def by_neighbours(self, counts: tuple[int, ...]) -> Iterator[Series]:
         """For a spec that leaves everything open: one network of each row's m nearest, for each m in `counts`."""
-        comparison = self._comparisons["all"]
+        comparison = self._comparisons[DEFAULT_NETWORK]
         possible = self._possible_neighbour_counts(counts)
         comparison.nearest_others(self.features, possible[0])  # This one search serves all the series.
         for m in possible:
@@ -193,7 +193,7 @@ class Settings:
 
     @cached_property
     def _networks(self) -> dict[str, Network]:
-        return self.spec.used_networks or {"all": Network(columns=self.features.encoder.names)}
+        return self.spec.used_networks or {DEFAULT_NETWORK: Network(columns=self.features.encoder.names)}
 
     @cached_property
     def _comparisons(self) -> dict[str, Comparison]:

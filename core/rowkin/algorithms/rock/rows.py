@@ -88,7 +88,7 @@ class Rows:
         if self._is_one_to_one:
             known = labels
         else:
-            first_copies = np.searchsorted(self.copies, self.sample.stands_for)
+            first_copies = np.searchsorted(self.copies, self.sample.merged_into)
             known = labels[first_copies]
         setting = f"at theta={theta:g}" if self.is_theta_swept else ""
         return Fit(k, model, known=KnownLabels(self.sample.rows, known), setting=setting, **fields)
@@ -96,7 +96,7 @@ class Rows:
     @property
     def _is_one_to_one(self) -> bool:
         """Whether each row is one dataset row, which row weights or sampling can prevent."""
-        return np.array_equal(self.copies, self.sample.stands_for)
+        return np.array_equal(self.copies, self.sample.merged_into)
 
 
 def as_thetas(similarities: Floats) -> list[float]:

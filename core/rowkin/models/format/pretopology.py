@@ -112,7 +112,7 @@ class QuasiHierarchyRecord(Record):
             space=SpaceRecord.of(sets.space, writer),
             rows=RowsRecord.of(sets.described, writer),
             dataset_rows=writer.array(sets.rows),
-            places=writer.array(sets.stands_for),
+            places=writer.array(sets.merged_into),
         )
 
     def load(self, reader: Reader, encoder: Encoder) -> NestedSets:

@@ -19,7 +19,7 @@ class NestedSets:
     """The space's rows in the table's own columns, by which sets are described. The space may hold a view of them."""
     rows: Ints
     """(dataset rows,): those behind the space's rows, copies included."""
-    stands_for: Ints
+    merged_into: Ints
     """(dataset rows,): for each of `rows`, its place among the space's rows."""
 
     @cached_property
