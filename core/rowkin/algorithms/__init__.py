@@ -8,7 +8,7 @@ The modules that are not named for an algorithm hold what several of them share:
 - `seeding`, `lloyd`, `restarts` and `centres`: k-means++, Lloyd's iteration, the best of several starts, and the whole
   fit of a method with hard centres.
 - `coreset`: a small weighted sample to fit in place of a large one.
-- `mixture_em`: the EM algorithm for mixtures.
+- `em` and `mixture_em`: the iteration of methods with soft memberships, and its steps for mixtures.
 - `agglomeration`: the nearest-neighbour chain.
 - `embeddings`: UMAP and PaCMAP.
 """

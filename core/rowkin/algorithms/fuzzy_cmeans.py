@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.distance import pdist
 
+from rowkin.algorithms import em
 from rowkin.algorithms.base import Context, Fit, Fits
 from rowkin.algorithms.coreset import affordable_coreset
 from rowkin.algorithms.restarts import best_runs
@@ -17,7 +18,6 @@ from rowkin.features.encoder import Encoder
 from rowkin.features.sample import Sample
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats, Ints
-from rowkin.models import em
 from rowkin.models.cost_matrix import centre_design, cost_matrix
 from rowkin.models.costs import CentreRule, Costs, costs_of
 from rowkin.models.fuzzy import FuzzyCentres, fuzzy_memberships

@@ -1,14 +1,14 @@
-"""EM for mixtures, from several starts at once. `rowkin.models.em` explains their totals and bounds."""
+"""EM for mixtures, from several starts at once. `em` explains their totals and bounds."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from rowkin.algorithms import em
 from rowkin.features.batch import Features
 from rowkin.features.table import Table
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats, Ints
-from rowkin.models import em
 from rowkin.models.memberships import one_hot, softmax
 from rowkin.models.mixture import MixtureFamily, MixtureParameters
 

@@ -9,7 +9,7 @@
 - `neighbourhood`: ROCK's count of neighbours.
 - `pretopology/`: PretopoMD, with its quasi-hierarchy. The hierarchy of the agglomerative methods is in `merges`.
 
-Models that score every row against every cluster share `cost_matrix` and `memberships`, and `em` iterates them.
+Models that score every row against every cluster share `cost_matrix` and `memberships`.
 A model may be fitted on a view of the features, such as `embedding` or `preparation`.
 
 A `predictor` is a model with all else that a stored clustering needs: its encoder, `numbering` and `reference` rows.

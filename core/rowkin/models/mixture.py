@@ -2,7 +2,7 @@
 
 A row's design is 1, what it has present, its numbers, their products and its items. A cluster's log density is linear
 in that design, and the design's totals, weighted by membership, are the sufficient statistics from which the M step
-estimates the cluster. Runs are stacked, with `bounds`, as `rowkin.models.em` describes.
+estimates the cluster. Several runs of EM may be stacked: run i has the clusters from `bounds[i]` to `bounds[i + 1]`.
 """
 
 from dataclasses import dataclass
