@@ -45,7 +45,8 @@ def _fit_rows(spec: Rock, context: Context, rows: Rows, ks: list[int]) -> list[F
 def _default_ks(spec: Rock, rows: int) -> list[int]:
     if spec.leftovers == "keep" and spec.theta != "auto":
         return [1]  # The textbook algorithm merges until no links are left.
-    return list(range(2, min(DEFAULT_MAX_K, rows) + 1))
+    highest = max(2, min(DEFAULT_MAX_K, rows))  # A single row still gets the reason that it has no two clusters.
+    return list(range(2, highest + 1))
 
 
 def _best_answer(answers: list[Fit | NoFit]) -> Fit | NoFit:
