@@ -4,6 +4,8 @@ from hypothesis import settings
 from rowkin.jobs.generate import mixed_blobs
 from tests.servers import Postgres, Stack
 
+pytest_plugins = ["pytester", "tests.plugins.crashes", "tests.plugins.no_skips", "tests.plugins.shared_folder"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -62,8 +62,13 @@ def values(clustering):
 
 
 def assert_same_scores(found, expected):
-    defined = [{name: value for name, value in side.items() if value is not None} for side in (found, expected)]
-    assert defined[0] == pytest.approx(defined[1], rel=1e-7, abs=1e-9)
+    """The same indices are null, and the others agree. Nulls alone prove nothing, so at least one has a value."""
+    assert found.keys() == expected.keys()
+    defined = [name for name in expected if expected[name] is not None]
+    assert {name for name in found if found[name] is not None} == set(defined)
+    assert defined, "Every score is null."
+    for name in defined:
+        assert found[name] == pytest.approx(expected[name], rel=1e-7, abs=1e-9), name
 
 
 def groups(labels):

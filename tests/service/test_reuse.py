@@ -10,7 +10,7 @@ import pytest
 
 from rowkin.jobs.generate import mixed_blobs
 from rowkin_app.client import NotFound, Refused
-from tests.servers import ROWKIN
+from tests.servers import ROWKIN, logged_crashes
 
 THREE = {"kind": "cluster", "algorithm": {"name": "kprototypes"}, "k": 3, "features": {"exclude": ["truth"]}}
 
@@ -152,7 +152,9 @@ def test_rowkin_run_prints_the_answer_and_writes_its_files(embedded, blobs, tmp_
     command = [ROWKIN, "run", "blobs.csv", "--truth", "truth", "--out", "out"]
     if remote:
         command += ["--url", embedded.url]
-    printed = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+    done = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True)
+    assert not logged_crashes(done.stderr)
+    printed = done.stdout
     assert "3 clusters by" in printed
     assert "\x1b" not in printed
     assert pd.read_csv(tmp_path / "out/labels.csv")["cluster"].value_counts().tolist() == [80, 80, 80]

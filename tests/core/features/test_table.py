@@ -6,7 +6,7 @@ from rowkin.errors import InvalidInput
 from rowkin.pipeline import run
 from rowkin.results import DROPPED
 from rowkin.specs.jobs import Cluster
-from tests.support import cluster, random_table, separate_blobs, values
+from tests.support import assert_same_scores, cluster, random_table, separate_blobs, values
 
 
 def test_dropped_rows_have_no_cluster_and_change_nothing():
@@ -16,7 +16,7 @@ def test_dropped_rows_have_no_cluster_and_change_nothing():
     assert (dropping.best.labels[~complete] == DROPPED).all()
     clean = cluster(frame[complete], "kprototypes", 3, indices=None)
     assert dropping.best.labels[complete].tolist() == clean.labels.tolist()
-    assert values(dropping.best) == pytest.approx(values(clean))
+    assert_same_scores(values(dropping.best), values(clean))
 
 
 def test_ordinals_are_ranked_in_the_given_order_and_described_in_their_words():

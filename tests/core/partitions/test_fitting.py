@@ -2,6 +2,7 @@
 
 import pytest
 
+from rowkin.algorithms import kmeans
 from rowkin.errors import InvalidInput
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Sweep
@@ -17,9 +18,8 @@ def test_a_sweep_skips_k_above_the_distinct_rows_and_one_clustering_is_refused()
         cluster(data, "kmodes", 3)
 
 
+@pytest.mark.provokes_crash
 def test_one_failing_k_is_skipped_and_the_job_stands(monkeypatch):
-    from rowkin.algorithms import kmeans
-
     fit = kmeans.fit
     monkeypatch.setattr(kmeans, "fit", lambda spec, context, ks: 1 / 0 if 3 in ks else fit(spec, context, ks))
     result = run(random_table(0)[0], Sweep(algorithms=[{"name": "kmeans"}], k={"max": 4})).result
