@@ -1,6 +1,5 @@
 """Helpers and generated tables for tests of the library."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -18,18 +17,6 @@ from rowkin.specs.features import FeatureSpec
 from rowkin.specs.jobs import Cluster, Validate
 
 ROOT = Path(__file__).parents[1]
-SHARED = ROOT.parent / "shared"
-
-
-def shared(path):
-    """A file of reference material, which lives beside the checkout."""
-    if not (SHARED / path).exists():
-        pytest.skip("the reference folder ../shared is absent")
-    return SHARED / path
-
-
-def expected(name):
-    return json.loads(shared(f"expected/{name}.json").read_text())
 
 
 def read(data, **features):

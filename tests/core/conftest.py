@@ -1,9 +1,9 @@
-import pandas as pd
 import pytest
 
-from tests.support import shared
+from tests.reference import tables
 
 
 @pytest.fixture
 def penguins():
-    return pd.read_csv(shared("data/reference/penguins.csv")).astype({"year": str})
+    """With the year as a category, as it was for R."""
+    return tables.penguins().astype({"year": str})

@@ -6,11 +6,10 @@ import sys
 
 from tests.project.commands import output
 from tests.servers import Stack
-from tests.support import shared
 
 
-def test_the_contract():
-    assert "the contract holds" in output(sys.executable, shared("checks/contract.py"))
+def test_the_contract(shared):
+    assert "the contract holds" in output(sys.executable, shared / "checks/contract.py")
 
 
 def test_schemathesis_finds_no_server_error_and_no_schema_violation(tmp_path, blobs):

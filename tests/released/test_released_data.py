@@ -9,7 +9,6 @@ import pytest
 
 from tests.released.record import SHARD_CELLS
 from tests.servers import Stack, program, until
-from tests.support import shared
 
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
@@ -120,8 +119,8 @@ def test_no_job_is_lost_in_an_upgrade(upgraded):
     assert {job["status"] for job in jobs} == {"succeeded"}
 
 
-def test_a_data_folder_that_was_recorded_elsewhere(tmp_path):
-    answers = unpacked(shared("released/0.1.0.tar.gz"), tmp_path)
+def test_a_data_folder_that_was_recorded_elsewhere(shared, tmp_path):
+    answers = unpacked(shared / "released/0.1.0.tar.gz", tmp_path)
     with Stack(tmp_path) as stack:
         for old in answers["clusterings"]:
             clustering = stack.client.clustering(old["clustering_id"])

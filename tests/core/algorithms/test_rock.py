@@ -13,7 +13,8 @@ from rowkin.jobs.generate import baskets, catbird, mixed_blobs
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Cluster, Sweep
 from rowkin.specs.rock import Rock
-from tests.support import cluster, groups, random_table, shared, values
+from tests import reference
+from tests.support import cluster, groups, random_table, values
 
 
 def neighbours(frame, theta, missing="category", self_neighbour=True):
@@ -110,7 +111,7 @@ def test_a_list_of_thetas_gives_a_curve_for_each():
 
 @pytest.mark.parametrize(("name", "least"), [("soybean_small", 1), ("house_votes_84", 0.55), ("mushroom", 0.55)])
 def test_automatic_theta(name, least):
-    frame = pd.read_csv(shared(f"data/reference/{name}.csv"), dtype=str, na_values="?")
+    frame = reference.table(name)
     truth = frame.pop(frame.columns[-1])
     found = cluster(frame, "rock", truth.nunique())
     assert adjusted_rand_score(truth, found.labels) >= least

@@ -5,7 +5,8 @@ import pytest
 
 from rowkin.distances.space import Metric
 from rowkin.distances.tiles import distance_matrix
-from tests.support import expected, read, validate, values
+from tests.reference import figures
+from tests.support import read, validate, values
 
 
 def test_gower_on_categories():
@@ -14,7 +15,7 @@ def test_gower_on_categories():
 
 
 def test_gower_is_daisys(penguins):
-    reference = expected("mixed")["gower"]
+    reference = figures("gower")
     matrix = distance_matrix(Metric("gower").space(read(penguins).whole))[:, :344]
     for pair in reference["pairs"]:
         assert matrix[pair["i"], pair["j"]] == pytest.approx(pair["distance"], abs=1e-9)

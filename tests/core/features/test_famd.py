@@ -1,18 +1,20 @@
 """Factor analysis of mixed data against R's FactoMineR."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from rowkin.features.famd import Famd
-from tests.support import expected, read, shared, validate, values
+from tests.reference import figures
+from tests.support import read, validate, values
 
 
 @pytest.mark.parametrize("scale", ["standard", "none"])
 def test_famd_is_factominers(penguins, scale):
-    reference = expected("mixed")["famd"]
     table = read(penguins.dropna(), scale=scale)
-    case = reference["penguins_333_year_categorical"]
+    case = figures("famd")
     famd = Famd.fit(table, 11)
     assert famd.eigenvalues == pytest.approx(case["eigenvalues"], abs=1e-9)
     assert famd.inertia == pytest.approx(sum(case["eigenvalues"]))
@@ -21,7 +23,11 @@ def test_famd_is_factominers(penguins, scale):
     found = values(validate(penguins, penguins["species"] == "Gentoo", distance="famd", features=features))
     scores = case["gentoo_8_components_sklearn"]
     assert {name: found[name] for name in scores} == pytest.approx(scores, rel=1e-9)
-    base = pd.read_csv(shared("data/reference/base_generated.csv"), dtype={f"c{j}": str for j in range(5)})
+
+
+def test_famd_of_the_pretopomd_papers_base_case_is_factominers(shared):
+    reference = json.loads((shared / "expected/mixed.json").read_text())["famd"]
+    base = pd.read_csv(shared / "data/reference/base_generated.csv", dtype={f"c{j}": str for j in range(5)})
     assert Famd.fit(read(base), 15).eigenvalues == pytest.approx(reference["base_generated"]["eigenvalues"], abs=1e-9)
 
 

@@ -1,21 +1,25 @@
 """The indices against R, scikit-learn and the papers' authors' programs."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import expected, shared, validate, values
+from tests import reference
+from tests.support import validate, values
+
+CATEGORICAL_CASES = reference.figures("categorical_indices")["cases"]
 
 
-def categorical_case(position):
-    case = expected("categorical-indices")["cases"][position]
-    frame = pd.read_csv(shared(f"data/{case['data']}"), dtype=str, keep_default_na=False)
-    return case, frame.drop(columns="truth"), frame[case["partition_by"]].agg("|".join, axis=1).replace(case["merge"])
+def features_and_labels(table, case):
+    """A case's clusters are the combinations of values in its columns `partition_by`, some of them merged."""
+    labels = table[case["partition_by"]].agg("|".join, axis=1).replace(case["merge"])
+    return table.drop(columns="truth", errors="ignore"), labels
 
 
-@pytest.mark.parametrize("position", range(15))
-def test_categorical_indices(position):
-    case, frame, labels = categorical_case(position)
+def assert_gives_the_figures(table, case):
+    frame, labels = features_and_labels(table, case)
     clustering = validate(frame, labels, distance="euclidean")
     assert {name: values(clustering)[name] for name in case["scores"]} == pytest.approx(case["scores"], abs=1e-9)
     found = {one.name: one for one in clustering.clusters}
@@ -37,6 +41,21 @@ def test_categorical_indices(position):
     } == pytest.approx(case["variants"], abs=1e-9)
 
 
+@pytest.mark.parametrize("case", CATEGORICAL_CASES, ids=lambda case: "-".join([case["table"], *case["partition_by"]]))
+def test_categorical_indices(case):
+    assert_gives_the_figures(reference.table(case["table"]), case)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [("car", "truth"), ("lymphography", "truth"), ("lymphography", "x14"), ("hayes_roth", "truth"), ("spect", "truth")],
+)
+def test_categorical_indices_on_tables_that_no_package_supplies(shared, name, column):
+    cases = json.loads((shared / "expected/categorical-indices.json").read_text())["cases"]
+    [case] = [one for one in cases if one["data"] == f"categorical/{name}.csv" and one["partition_by"] == [column]]
+    assert_gives_the_figures(pd.read_csv(shared / "data" / case["data"], dtype=str, keep_default_na=False), case)
+
+
 @pytest.mark.parametrize(
     ("position", "name", "certain", "others"),
     [
@@ -46,17 +65,16 @@ def test_categorical_indices(position):
     ],
 )
 def test_descriptors_of_the_sledgeh_papers_tables(position, name, certain, others):
-    _, frame, labels = categorical_case(position)
+    case = CATEGORICAL_CASES[position]
+    frame, labels = features_and_labels(reference.table(case["table"]), case)
     descriptors = next(one for one in validate(frame, labels).clusters if one.name == name).descriptors
     assert {(d.value, d.support) for d in descriptors[: len(certain)]} == {(value, 1) for value in certain}
     assert sorted(d.support for d in descriptors[len(certain) :]) == pytest.approx(others)
 
 
-@pytest.mark.parametrize("position", range(2))
-def test_numeric_indices(position):
-    case = expected("numeric-indices")["cases"][position]
-    frame = pd.read_csv(shared(f"data/{case['data']}")).iloc[
-        np.concatenate([np.arange(*r) for r in case["row_ranges"]])
-    ]
-    found = values(validate(frame.drop(columns="Species"), frame["Species"], features={"scale": "none"}))
+@pytest.mark.parametrize("case", reference.figures("numeric_indices")["cases"], ids=["whole", "unbalanced"])
+def test_numeric_indices(case):
+    rows = np.concatenate([np.arange(start, stop) for start, stop in case["row_ranges"]])
+    frame = reference.table(case["table"]).iloc[rows]
+    found = values(validate(frame.drop(columns="species"), frame["species"], features={"scale": "none"}))
     assert {name: found[name] for name in case["scores"]} == pytest.approx(case["scores"], abs=1e-9)
