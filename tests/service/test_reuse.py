@@ -113,11 +113,13 @@ def test_a_study_measures_each_index_and_tunes_weights_that_later_jobs_take(serv
     assert list(methods["sledgeh"].values())[1:] == pytest.approx(
         [np.mean(np.equal(errors, 0)), np.mean(errors), np.std(errors)]
     )
-    assert (methods["always 2"]["hit_rate"], methods["silhouette"]["hit_rate"] > 0.8, study["friedman_p"] < 0.05) == (
-        0,
-        True,
-        True,
-    )
+    # Two groups of the first table are close, and its silhouette is rightly highest at k = 2. The core's tests of the
+    # sweep check that with scikit-learn. The silhouette then ties with the baseline there, and wins on the other five.
+    assert [table["chosen"]["silhouette"] for table in study["tables"]] == [[k, k] for k in [2, *ks[1:]]]
+    assert methods["silhouette"]["hit_rate"] == pytest.approx(5 / 6)
+    assert methods["always 2"]["hit_rate"] == 0
+    assert study["friedman_p"] < 0.05
+    assert {"method": "silhouette", "against": "always 2", "p": pytest.approx(2 / 2**5)} in study["wilcoxon"]
     assert {"method": "recommendation", "against": "always 2", "p": pytest.approx(2 / 2**6)} in study["wilcoxon"]
     assert study["sledgeh"]["accuracy"] >= study["sledgeh"]["default_accuracy"]
     tuned = service.client.run(
