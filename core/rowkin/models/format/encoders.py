@@ -9,7 +9,7 @@ from pydantic import Field
 from rowkin.features.encoder import Category, Encoder, Number
 from rowkin.models.format.arrays import ArrayName, ArrayReader, ArrayWriter, NotNegative, Positive, Record, require
 
-Loaded = TypeVar("Loaded")
+Made = TypeVar("Made")
 EncoderPlace = int
 """In the file's list of encoders."""
 
@@ -117,6 +117,13 @@ class Writer(ArrayWriter):
     def __init__(self) -> None:
         super().__init__()
         self.encoders: list[Encoder] = []
+        self._records: dict[int, Any] = {}
+
+    def once(self, part: object, describe: Callable[[], Made]) -> Made:
+        """For what a job's predictors share, so that the arrays that are cut from it are stored once too."""
+        if id(part) not in self._records:
+            self._records[id(part)] = describe()
+        return self._records[id(part)]
 
     def encoder(self, encoder: Encoder) -> EncoderPlace:
         for place, known in enumerate(self.encoders):
@@ -138,7 +145,7 @@ class Reader(ArrayReader):
         require(0 <= place < len(self._encoders), f"it has no encoder {place}")
         return self.once(place, self._encoders[place].load)
 
-    def once(self, key: Hashable, load: Callable[[], Loaded]) -> Loaded:
+    def once(self, key: Hashable, load: Callable[[], Made]) -> Made:
         """For what a job's predictors share, so that they also share what is derived from it."""
         if key not in self._loaded:
             self._loaded.setdefault(key, load())

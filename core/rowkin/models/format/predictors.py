@@ -152,4 +152,4 @@ RECORDS: dict[type, Any] = {
 
 
 def _record_of(part: object, writer: Writer) -> Any:
-    return RECORDS[type(part)].of(part, writer)
+    return writer.once(part, lambda: RECORDS[type(part)].of(part, writer))
