@@ -31,7 +31,7 @@ TRANSPOSE_BLOCK_ROWS = 64
 
 
 class Points(NamedTuple):
-    """The Euclidean view, for kernels: each row is its scaled numbers followed by its one-hot items.
+    """Euclidean coordinates, for kernels: each row is its scaled numbers followed by its one-hot items.
 
     A gap in number j reads as 0, the column's centre, and adds the extra item `item_count + j`.
     """
@@ -145,7 +145,7 @@ class Features:
 
     @cached_property
     def points(self) -> Points:
-        """The Euclidean view."""
+        """The rows in Euclidean coordinates."""
         encoder = self.encoder
         numbers, gap_count = self._rescaled(encoder.scales, np.sqrt(encoder.number_weights), gap=0.0, pad_to=NARROW)
         items = self._items_with_gaps_of(self.values) if gap_count else self.items
@@ -157,7 +157,7 @@ class Features:
 
     @property
     def scaled(self) -> Floats:
-        """(rows, numbers): the numbers of the Euclidean view, without their padding."""
+        """(rows, numbers): the numbers in Euclidean coordinates, without their padding."""
         return self.points.numbers[:, : self.values.shape[1]]
 
     @cached_property
@@ -207,7 +207,7 @@ class Features:
         if not numbers:
             return self
         most_edges = max(len(number.edges) for number in numbers)
-        edges = np.full((len(numbers), most_edges + 1), np.inf)
+        edges = np.full((len(numbers), most_edges + 1), np.nan)
         for j, number in enumerate(numbers):
             edges[j, : len(number.edges)] = number.edges
         codes = np.hstack([_bin(self.values, edges), self.codes])
@@ -305,7 +305,7 @@ def _rescale(values: Floats, centres: Floats, to_grid: Floats, from_grid: Floats
 
 @kernel
 def _bin(values: Floats, edges: Floats) -> Ints:
-    """`edges` is (numbers, any), padded with infinity. Counting them all has no branch to mispredict."""
+    """`edges` is (numbers, any), padded with NaN, which not even infinity reaches. Counting all has no branch."""
     codes = np.empty(values.shape, np.int32)
     for i in range(len(values)):
         for j in range(values.shape[1]):

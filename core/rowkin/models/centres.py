@@ -55,6 +55,8 @@ def cheapest(points: Points, costs: Costs, labels: Ints, least_costs: Floats) ->
             _keep_cheapest(c, first, rows[2], labels, least_costs)
             _keep_cheapest(d, first, rows[3], labels, least_costs)
     for row in range(len(least_costs)):
+        if not least_costs[row] < np.inf:  # After an overflow no lane may match, and callers index by the label.
+            labels[row] = 0
         least_costs[row] = max(least_costs[row], 0.0)  # Rounding can leave a cost just below 0.
 
 
