@@ -80,6 +80,7 @@ def as_rows(made: list[Any], workspace: str, job_id: str, dataset_id: str) -> Ro
 
 
 def save(connection: Connection, rows: Rows) -> None:
+    """Insert what `as_rows` made."""
     for name, values in rows.items():
         insert_rows(connection, tables.metadata.tables[name], values)
 
@@ -137,6 +138,7 @@ def summary(connection: Connection, clustering_id: str) -> list[ClusterSummary]:
 
 
 def rename(connection: Connection, workspace: str, clustering_id: str, cluster: int, name: str) -> None:
+    """Refuses with 404 if there is no such clustering or cluster."""
     row = locate(connection, workspace, clustering_id)
     update = tables.clusters.update().filter_by(clustering_id=row.id, cluster=cluster).values(name=name)
     if not connection.execute(update).rowcount:

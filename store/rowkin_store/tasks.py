@@ -158,6 +158,7 @@ def complete_job(connection: Connection, claim: Claim, result: str) -> None:
 
 
 def fail_job(connection: Connection, claim: Claim, error: Problem) -> None:
+    """End the claim's job with that error. Raises `Fenced` if the claim has been lost."""
     job = _fenced(connection, claim, status="done")
     jobs.end(connection, job, "failed", error)
 

@@ -33,7 +33,7 @@ class Iteration(NamedTuple):
     """(clusters,): the rows whose highest membership is in each."""
 
 
-class Estimate(NamedTuple):
+class RunEnd(NamedTuple):
     """Where one run ended."""
 
     totals: Floats
@@ -44,13 +44,13 @@ class Estimate(NamedTuple):
 
 def converge(
     iterate: Callable[[Floats, Ints], Iteration], starts: list[Floats], tolerance: float, rounds: int
-) -> list[Estimate]:
+) -> list[RunEnd]:
     """Iterate one run from each of the totals in `starts`, for at most `rounds`.
 
     `iterate` takes the stacked totals and the bounds of the runs that are still going. A run ends when its objective
     changes by no more than `tolerance`, or just before one of its clusters would lose its last row.
     """
-    estimates = [Estimate(totals, -np.inf) for totals in starts]
+    ends = [RunEnd(totals, -np.inf) for totals in starts]
     pending = dict(enumerate(starts))
     for _ in range(rounds):
         if not pending:
@@ -62,12 +62,12 @@ def converge(
         for place, (run, totals) in enumerate(pending.items()):
             if has_empty_cluster[place]:
                 continue
-            change = iteration.objectives[place] - estimates[run].objective
-            estimates[run] = Estimate(totals, iteration.objectives[place])
+            change = iteration.objectives[place] - ends[run].objective
+            ends[run] = RunEnd(totals, iteration.objectives[place])
             if abs(change) > tolerance:
                 still_pending[run] = iteration.totals[bounds[place] : bounds[place + 1]]
         pending = still_pending
-    return estimates
+    return ends
 
 
 def chunk_slices(features: Features, clusters: int) -> list[slice]:

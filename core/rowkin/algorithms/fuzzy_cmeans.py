@@ -81,7 +81,7 @@ def _first_separated(features: Features, starts: dict[int, Floats], fuzzifiers: 
     return [runs[k] for k in starts]
 
 
-def _converge(chunks: list[Features], starts: list[Floats], m: float) -> list[em.Estimate]:
+def _converge(chunks: list[Features], starts: list[Floats], m: float) -> list[em.RunEnd]:
     def iterate(totals: Floats, bounds: Ints) -> em.Iteration:
         centres = _centres(totals, chunks[0].encoder)
         summed = em.summed(parallel.stream(lambda chunk: _update(chunk, centres, bounds, m), chunks))

@@ -31,7 +31,7 @@ def best_of_starts(
     starts: list[list[Ints]],
     tolerance: float = TOLERANCE,
     rounds: int = MAX_ROUNDS,
-) -> list[em.Estimate]:
+) -> list[em.RunEnd]:
     """For each k, the totals and log-likelihood that EM reaches from the most promising of its (rows,) `starts`."""
     chunks = em.chunks(features, sum(ks))
     spans = em.chunk_slices(features, sum(ks))
@@ -77,7 +77,7 @@ def _starting_totals(
     return np.split(stacked, ends[:-1])
 
 
-def _likeliest(estimates: list[em.Estimate], k: int) -> em.Estimate:
+def _likeliest(estimates: list[em.RunEnd], k: int) -> em.RunEnd:
     of_k = [estimate for estimate in estimates if len(estimate.totals) == k]
     return max(of_k, key=lambda estimate: estimate.objective)
 

@@ -60,13 +60,13 @@ def build_clusterings(
 
 
 def _describe(
-    features: Statistics, describe_only: Statistics | None, limit: int
+    statistics: Statistics, describe_only: Statistics | None, limit: int
 ) -> tuple[list[str], list[list[DescriptorValues]]]:
     """Each cluster's name and descriptors."""
     if not limit:
-        nothing: list[list[DescriptorValues]] = [[] for _ in range(features.k)]
+        nothing: list[list[DescriptorValues]] = [[] for _ in range(statistics.k)]
         return cluster_names(nothing), nothing
-    own = _traits(features, limit)
+    own = _traits(statistics, limit)
     descriptors = ranked(own, limit)
     names = cluster_names(descriptors)
     if describe_only:

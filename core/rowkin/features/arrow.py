@@ -9,14 +9,17 @@ EXACT_INTEGER_LIMIT = 2.0**53
 
 
 def is_list(kind: pa.DataType) -> bool:
+    """Whether such cells can be baskets."""
     return pa.types.is_list(kind) or pa.types.is_large_list(kind)
 
 
 def is_number(kind: pa.DataType) -> bool:
+    """Booleans are not: they are categories."""
     return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
 def is_time(kind: pa.DataType) -> bool:
+    """A date or a timestamp, but not a duration or a time of day."""
     return pa.types.is_timestamp(kind) or pa.types.is_date(kind)
 
 

@@ -47,7 +47,7 @@ class Number(Feature):
     low: float = 0.0
     high: float = 0.0
     centre: float = 0.0
-    """The mean, or the median under a robust scale. The Euclidean view of x is (x - centre) / scale · √weight."""
+    """The mean, or the median under a robust scale. The scaled value of x is (x - centre) / scale · √weight."""
     scale: float = 1.0
     """What the spec's `features.scale` asks for. It is never 0."""
     spread: float = 1.0
@@ -135,7 +135,7 @@ class Encoder(_Frozen):
 
     @property
     def scaled_deviations(self) -> Floats:
-        """(numbers,): the standard deviations in the Euclidean view."""
+        """(numbers,): the standard deviations in Euclidean coordinates."""
         return self.deviations / self.scales * np.sqrt(self.number_weights)
 
     # The categories and their items.

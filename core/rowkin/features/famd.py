@@ -1,7 +1,7 @@
 """Factor analysis of mixed data (Pagès 2004), with FactoMineR's scaling.
 
 It is the principal component analysis of the standardised numbers beside the one-hot items, each item divided by the
-root of its share of the rows. The design matrix here is the Euclidean view, whose width is numbers + items.
+root of its share of the rows. The design matrix here is the Euclidean coordinates, whose width is numbers + items.
 """
 
 from dataclasses import dataclass, replace
@@ -32,7 +32,7 @@ MEASURED_ROWS = 2000
 
 @dataclass(frozen=True, eq=False)
 class Famd(View):
-    """A fitted projection onto the leading components. A row's coordinates are its Euclidean view @ axes - origin."""
+    """A fitted projection onto the leading components. It takes Euclidean coordinates x to x @ axes - origin."""
 
     axes: Floats
     """(numbers + items, components)."""

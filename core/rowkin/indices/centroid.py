@@ -1,4 +1,4 @@
-"""Indices of the distances to and between centroids, in the Euclidean view. They take linear time."""
+"""Indices of the distances to and between centroids, in Euclidean coordinates. They take linear time."""
 
 import numpy as np
 

@@ -55,7 +55,7 @@ class Statistics:
 
     @property
     def centroids(self) -> Centroids:
-        """The clusters' means in the Euclidean view, which is FAMD's if that is the job's distance."""
+        """The clusters' means in Euclidean coordinates, which is FAMD's if that is the job's distance."""
         return self.shared.euclidean.centroids[self.position]
 
     @property
@@ -121,13 +121,13 @@ class SharedStatistics:
         self.truth = truth
 
         # Where two views or two distances are the same they share an object, so that their pass is made once.
-        self.encoded = Moments(table, partitions, view=lambda batch: batch)
+        self.encoded = CentroidStatistics(table, partitions, view=lambda batch: batch)
         self.euclidean = self.encoded
         if metric.famd:
-            self.euclidean = Moments(table, partitions, view=metric.view)
+            self.euclidean = CentroidStatistics(table, partitions, view=metric.view)
         self.binned = self.encoded
         if table.encoder.numbers:
-            self.binned = Moments(table, partitions, view=lambda batch: batch.binned)
+            self.binned = CentroidStatistics(table, partitions, view=lambda batch: batch.binned)
 
         self.pairs = Pairs(table, partitions, metric, budget)
         self.euclidean_pairs = self.pairs
@@ -138,7 +138,7 @@ class SharedStatistics:
         return Statistics(self, position)
 
 
-class Moments:
+class CentroidStatistics:
     """Each partition's centroids, and its scatter about them, with the rows seen through one `view`."""
 
     def __init__(self, table: Table, partitions: Sequence[Partition], view: Callable[[Features], Features]) -> None:

@@ -45,6 +45,7 @@ def applicable(shared: SharedStatistics) -> list[Request]:
 
 
 def name_of(request: Request) -> str:
+    """The index that is asked for, by name alone or with options."""
     return request if isinstance(request, str) else request.name
 
 

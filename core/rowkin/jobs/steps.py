@@ -37,6 +37,7 @@ READING = 0.02
 FITTING = 0.1
 SCORING = 0.65
 DESCRIBING = 0.85
+CHOOSING = 0.88
 
 COMPARISONS_PER_BUDGET = 1e9
 
@@ -48,7 +49,7 @@ class Steps:
     source: Source
     host: Host
     context: Context
-    features: FeatureUse
+    feature_use: FeatureUse
 
     def fit(self, algorithms: Sequence[AlgorithmSpec], ks: list[int]) -> tuple[list[Partition], list[Skipped]]:
         """Fit each algorithm for all k, and label the table.
@@ -62,8 +63,8 @@ class Steps:
         for done, group in enumerate(rounds):
             names = ", ".join(algorithm.name for algorithm in group)
             self.host.progress(FITTING + (SCORING - FITTING) * done / len(rounds), f"fitting {names}")
-            answers = self.spread(lambda algorithm: fit_algorithm(algorithm, self.context, ks), group)
-            found, missed = self.label([answer for own in answers for answer in own])
+            by_algorithm = self.spread(lambda algorithm: fit_algorithm(algorithm, self.context, ks), group)
+            found, missed = self.label([fit for fits in by_algorithm for fit in fits])
             partitions += found
             skipped += missed
         return partitions, skipped
@@ -76,9 +77,14 @@ class Steps:
                 self.context.note(note)
         return [answer for answer, _ in replies]
 
-    def label(self, answers: Sequence[Fit | Skipped]) -> tuple[list[Partition], list[Skipped]]:
+    def once(self, work: Callable[[], Answer]) -> Answer:
+        """Have one worker do the work, however many take part in the job."""
+        [answer] = self.spread(lambda _: work(), [None])
+        return answer
+
+    def label(self, fits: Sequence[Fit | Skipped]) -> tuple[list[Partition], list[Skipped]]:
         """Label the table under each fit, and show the host each partition."""
-        partitions, skipped = label_table(self.context.table, answers)
+        partitions, skipped = label_table(self.context.table, fits)
         for partition in partitions:
             self.host.candidate(partition.preview)
         return partitions, skipped
@@ -110,7 +116,7 @@ class Steps:
         result = Result(
             candidates=candidates,
             choices=choices(candidates) if len(candidates) > 1 else [],
-            features=self.features,
+            features=self.feature_use,
             notes=list(self.context.notes),
             **fields,
         )
@@ -135,10 +141,10 @@ def encoded(spec: TableJob, source: Source, host: Host) -> Iterator[Steps]:
         context = Context(table, _metric(spec.distance, table), spec.seed, host.memory)
         dropped = int(np.count_nonzero(table.dropped))
         _note_gaps(context, dropped)
-        features = FeatureUse(
+        feature_use = FeatureUse(
             columns=dict(kinds), rows=len(table) - dropped, distance=context.metric.distance, scale=spec.features.scale
         )
-        yield Steps(source, host, context, features)
+        yield Steps(source, host, context, feature_use)
 
 
 def _metric(distance: str, table: Table) -> Metric:

@@ -1,34 +1,40 @@
-"""A `sweep` job: fit algorithms for a range of k, score every candidate, and recommend one."""
+"""A `sweep` job: fit algorithms for a range of k, score every candidate, and recommend one.
+
+Unless the spec chooses by an index, the recommendation follows the guide: what mixtures, fitted for each k, say of
+whether the table has groups and how many. The candidate that agrees most with the guide's mixture is recommended.
+"""
 
 from rowkin.clusterings.earlier import Earlier
 from rowkin.features.source import Source
 from rowkin.host import Host
 from rowkin.jobs.outcome import Outcome
-from rowkin.jobs.steps import FITTING, Steps, encoded
-from rowkin.partitions.partition import Partition
-from rowkin.results import Skipped
-from rowkin.selection.guide import Guide, guided_sweep
+from rowkin.jobs.steps import CHOOSING, FITTING, encoded
+from rowkin.selection.guide import guided_sweep
 from rowkin.selection.recommend import recommend
 from rowkin.specs.jobs import KRange, Sweep
 
-CHOOSING = 0.88
-
 
 def sweep(spec: Sweep, source: Source, host: Host, align_to: Earlier | None = None) -> Outcome:
+    """A clustering for each algorithm and k, with the structure and the recommendation in the result."""
     with encoded(spec, source, host) as steps:
         ks = _ks(spec.k, distinct_rows=len(steps.context.table.pool))
         guide = None
         if spec.algorithms:
             partitions, skipped = steps.fit(spec.algorithms, ks)
         else:
-            partitions, skipped, guide = _fit_defaults(spec, steps, ks)
+            # The guide's mixtures are among the default candidates, so it is made with them.
+            host.progress(FITTING, "fitting mixtures")
+            fits, guide = steps.once(lambda: guided_sweep(spec, steps.context, ks))
+            partitions, skipped = steps.label(fits)
         clusterings = steps.score_and_describe(spec, partitions, align_to)
 
         host.progress(CHOOSING, "choosing")
         if guide is None and spec.select_by == "auto":
             _, guide = guided_sweep(spec, steps.context, ks)
-        verdict = recommend(spec, clusterings, partitions, guide, steps.context, host)
-        return steps.outcome(clusterings, skipped=skipped, **verdict)
+        structure, recommended, reasons = recommend(spec, clusterings, partitions, guide, steps.context, host)
+        return steps.outcome(
+            clusterings, skipped=skipped, structure=structure, recommended=recommended, reasons=reasons
+        )
 
 
 def _ks(asked: KRange, distinct_rows: int) -> list[int]:
@@ -37,12 +43,3 @@ def _ks(asked: KRange, distinct_rows: int) -> list[int]:
     if "max" not in asked.model_fields_set:
         highest = max(asked.min, min(asked.max, distinct_rows))
     return list(range(asked.min, highest + 1))
-
-
-def _fit_defaults(spec: Sweep, steps: Steps, ks: list[int]) -> tuple[list[Partition], list[Skipped], Guide]:
-    """The guide's mixtures are among the default candidates, so here it is made with them."""
-    steps.host.progress(FITTING, "fitting mixtures")
-    # Spreading one piece has it done once, however many workers take part in the job.
-    [(fits, guide)] = steps.spread(lambda _: guided_sweep(spec, steps.context, ks), [None])
-    partitions, skipped = steps.label(fits)
-    return partitions, skipped, guide

@@ -14,7 +14,7 @@ LLVM maps them to whatever SIMD the machine has. Apart from `padded`, all of thi
     where(mask, a, b)             `a` in the lanes where the mask holds, and `b` in the others.
     total(a), smallest(a)         One scalar from all lanes. `smallest` takes floats that are not NaN.
     bits(mask)                    An int64 with bit i for lane i.
-    lowest_bit(word)              The position of the lowest bit that is set in an int64.
+    lowest_bit(word)              The position of the lowest bit that is set in an int64, or 64 if none is.
 
 Of two operands, either may be a scalar, which is converted to the lanes' type. If both are lanes, the result has the
 type of the first, and the second may be float32 beside float64.

@@ -46,7 +46,7 @@ class Costs(NamedTuple):
     """
 
     means: Floats
-    """(numbers, padded clusters), in the Euclidean view."""
+    """(numbers, padded clusters), in Euclidean coordinates."""
     items: Floats
     """(items + numbers, padded clusters).
 

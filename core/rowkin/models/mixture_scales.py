@@ -20,9 +20,9 @@ class MixtureScales(NamedTuple):
     """Each is (numbers,)."""
 
     medians: Floats
-    """In the Euclidean view."""
+    """In Euclidean coordinates."""
     units: Floats
-    """The column's spread, in the Euclidean view."""
+    """The column's spread, in Euclidean coordinates."""
     least_variances: Floats
     """In those units."""
 

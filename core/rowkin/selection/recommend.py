@@ -23,6 +23,15 @@ STABLE, SHAKY = 0.85, 0.6
 SECONDED = 0.7
 
 
+class Verdict(NamedTuple):
+    """What a sweep's result says of its candidates."""
+
+    structure: str
+    recommended: Recommendation | None = None
+    reasons: list[str] | None = None
+    """Why nothing is recommended."""
+
+
 class _Pick(NamedTuple):
     place: int
     structure: str
@@ -43,16 +52,16 @@ def recommend(
     guide: Guide | None,
     context: Context,
     host: Host,
-) -> dict[str, Any]:
-    """The fields of a sweep's result. `truth` has no way in here."""
+) -> Verdict:
+    """Choose among the clusterings, which were made of `partitions`, in order. `truth` has no way in here."""
     candidates, is_guided = [clustering.candidate for clustering in clusterings], spec.select_by == "auto"
     least = spec.min_cluster_size or (least_cluster_size(context.table) if is_guided else 0)
     eligible = [place for place, partition in enumerate(partitions) if partition.weights.min() >= least]
     eligible = eligible if eligible or spec.min_cluster_size else list(range(len(partitions)))
     if is_guided and guide and guide.structure == "none":
-        return {"structure": "none", "reasons": guide.reasons}
+        return Verdict("none", reasons=guide.reasons)
     if not eligible:
-        return {"structure": "none", "reasons": [f"No candidate has clusters of at least {least:,.0f} rows each."]}
+        return Verdict("none", reasons=[f"No candidate has clusters of at least {least:,.0f} rows each."])
     if is_guided and guide:
         pick = _by_guide(guide, partitions, eligible)
     elif picked := _by_index(spec.select_by, [candidates[place] for place in eligible]):
@@ -60,7 +69,7 @@ def recommend(
         reasons = [f"{spec.select_by} picks it, by {INDICES[spec.select_by].rule}.", finding]
         pick = _Pick(place, structure, reasons, checks=[], runners_up={})
     else:
-        return {"structure": "none", "reasons": [f"No candidate has a value of {spec.select_by}."]}
+        return Verdict("none", reasons=[f"No candidate has a value of {spec.select_by}."])
 
     host.progress(0.93, "resampling")
     best = candidates[pick.place]
@@ -83,7 +92,7 @@ def recommend(
         ],
         stability=steadiness,
     )
-    return {"structure": pick.structure, "recommended": recommended}
+    return Verdict(pick.structure, recommended)
 
 
 def _by_guide(guide: Guide, partitions: Sequence[Partition], eligible: list[int]) -> _Pick:

@@ -74,7 +74,7 @@ class _OneHotCosts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Centroids:
-    """Cluster means in the Euclidean view, held as the fields of a `Tally`. An empty cluster's mean is 0."""
+    """Cluster means in Euclidean coordinates, held as the fields of a `Tally`. An empty cluster's mean is 0."""
 
     encoder: Encoder
     sizes: Floats

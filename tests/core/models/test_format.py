@@ -4,6 +4,7 @@ import copy
 import io
 import json
 import tarfile
+import zipfile
 
 import numpy as np
 import pytest
@@ -244,8 +245,31 @@ def test_what_is_no_model_file_is_refused(examples):
         "from a newer rowkin": packed(header | {"version": 3}, arrays),
         "does not follow format 1": packed(header | {"version": 1}, arrays),
         "at colour": packed(header | {"colour": "red"}, arrays),
+        "at encoders.0.drops_gaps": packed(with_leaf(header, ("encoders", 0, "drops_gaps"), "no"), arrays),
         "no array 'a0'": packed(header, {name: array for name, array in arrays.items() if name != "a0"}),
     }
     for message, data in files.items():
         with pytest.raises(InvalidInput, match=message):
             list(read_predictors(data))
+
+
+def test_compression_is_refused_even_where_it_saves_nothing(examples):
+    header, _ = examples[0]
+    buffer = io.BytesIO(packed(header, {}))
+    with zipfile.ZipFile(buffer, "a", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("a0.npy", b"x")
+    with pytest.raises(InvalidInput, match="compressed"):
+        read_predictors(buffer.getvalue())
+
+
+def test_format_1_cannot_multiply_itself_through_shared_objects(old_files):
+    header, arrays = opened(old_files[0])
+    objects = header["objects"]
+    predictor = objects.pop()
+    for _ in range(40):
+        inner = predictor["fields"]["model"]
+        objects.append({"class": "Viewed", "fields": {"view": inner, "model": inner}})
+        predictor["fields"]["model"] = {"object": len(objects) - 1}
+    objects.append(predictor)
+    with pytest.raises(InvalidInput, match="does not follow format 1"):
+        read_predictors(packed(header | {"value": [{"object": len(objects) - 1}]}, arrays))

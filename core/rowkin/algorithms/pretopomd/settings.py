@@ -12,7 +12,7 @@ from rowkin.errors import TooLarge
 from rowkin.features.batch import Features
 from rowkin.kernels.arrays import Floats
 from rowkin.kernels.caches import cached_property
-from rowkin.models.pretopology.networks import Comparison, Prenetwork, papers_radius_and_threshold
+from rowkin.models.pretopology.networks import ColumnComparison, Prenetwork, papers_radius_and_threshold
 from rowkin.models.pretopology.space import Pretopology
 from rowkin.specs.pretopomd import DEFAULT_NETWORK, Network, PretopoMD
 
@@ -196,9 +196,9 @@ class Settings:
         return self.spec.used_networks or {DEFAULT_NETWORK: Network(columns=self.features.encoder.names)}
 
     @cached_property
-    def _comparisons(self) -> dict[str, Comparison]:
+    def _comparisons(self) -> dict[str, ColumnComparison]:
         return {
-            name: Comparison(name, network.columns, Metric(network.metric) if network.metric else self.metric)
+            name: ColumnComparison(name, network.columns, Metric(network.metric) if network.metric else self.metric)
             for name, network in self._networks.items()
         }
 

@@ -6,7 +6,7 @@ from typing import Any
 from rowkin.algorithms.base import Context, Fit, Fits, NoFit
 from rowkin.algorithms.rock.merge_lists import BYTES_PER_PAIR
 from rowkin.algorithms.rock.rows import SAMPLE_ROWS, Rows
-from rowkin.algorithms.rock.runs import Run, Runs, Setting, TooManyLinks
+from rowkin.algorithms.rock.runs import MergeRun, MergeRuns, Setting, TooManyLinks
 from rowkin.algorithms.rock.search import Trial, search
 from rowkin.results import OUTLIER
 from rowkin.specs.jobs import DEFAULT_MAX_K
@@ -30,7 +30,7 @@ def fit(spec: Rock, context: Context, ks: list[int]) -> Fits:
 
 
 def _fit_rows(spec: Rock, context: Context, rows: Rows, ks: list[int]) -> list[Fit | NoFit]:
-    runs = Runs(spec, rows, context.memory)
+    runs = MergeRuns(spec, rows, context.memory)
     tried_ks = ks or _default_ks(spec, len(rows))
     if spec.theta == "auto":
         trials = search(spec, context, runs, tried_ks)
@@ -56,12 +56,12 @@ def _best_answer(answers: list[Fit | NoFit]) -> Fit | NoFit:
     return max(fits, key=lambda one: one.details.get("mismatch_silhouette", 0))
 
 
-def _at_given_theta(spec: Rock, runs: Runs, k: int, theta: float) -> Fit | NoFit:
+def _at_given_theta(spec: Rock, runs: MergeRuns, k: int, theta: float) -> Fit | NoFit:
     run = runs.at(Setting(theta, spec.exponent(theta)))
     return _fit_of_run(spec, run, k) or _no_fit(k, f"At θ = {theta:g}")
 
 
-def _at_best_trial(spec: Rock, runs: Runs, k: int, trials: list[Trial]) -> Fit | NoFit:
+def _at_best_trial(spec: Rock, runs: MergeRuns, k: int, trials: list[Trial]) -> Fit | NoFit:
     for trial in trials[:MOST_SETTINGS_RERUN]:
         found = _fit_of_run(spec, runs.at(trial.setting), k, trial.silhouette)
         if found is not None:
@@ -70,7 +70,7 @@ def _at_best_trial(spec: Rock, runs: Runs, k: int, trials: list[Trial]) -> Fit |
     return _no_fit(k, "At every θ tried")
 
 
-def _fit_of_run(spec: Rock, run: Run, k: int, silhouette_in_search: float | None = None) -> Fit | None:
+def _fit_of_run(spec: Rock, run: MergeRun, k: int, silhouette_in_search: float | None = None) -> Fit | None:
     """None if no step of the run has k clusters of a real size, which the textbook result does not need."""
     theta, h = run.setting
     f = spec.f_at(theta)

@@ -28,7 +28,7 @@ class TooManyLinks(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class MergeRun:
     """One list of merges, which serves every k."""
 
     rows: Rows
@@ -76,19 +76,19 @@ class Run:
 
 
 @dataclass(frozen=True, eq=False)
-class Runs:
+class MergeRuns:
     """The runs on some rows, each made when it is first asked for."""
 
     spec: Rock
     rows: Rows
     memory: int
-    _made: dict[Setting, Run] = field(default_factory=dict)
+    _made: dict[Setting, MergeRun] = field(default_factory=dict)
 
-    def at(self, setting: Setting) -> Run:
+    def at(self, setting: Setting) -> MergeRun:
         [run] = self.at_theta(setting.theta, [setting.h])
         return run
 
-    def at_theta(self, theta: float, exponents: list[float]) -> list[Run]:
+    def at_theta(self, theta: float, exponents: list[float]) -> list[MergeRun]:
         """A run for each exponent h. They share one count of the links. It may raise `TooManyLinks`."""
         missing = [h for h in exponents if Setting(theta, h) not in self._made]
         if missing:
@@ -104,4 +104,4 @@ class Runs:
         in_goodness = [h if self.spec.goodness == "standard" else None for h in exponents]
         for h, merges in zip(exponents, merge_lists(graph, component_of, in_goodness), strict=True):
             setting = Setting(theta, h)
-            self._made[setting] = Run(self.rows, setting, graph, merges)
+            self._made[setting] = MergeRun(self.rows, setting, graph, merges)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rowkin.algorithms.base import Context
 from rowkin.algorithms.rock.rows import Rows
-from rowkin.algorithms.rock.runs import Runs, Setting
+from rowkin.algorithms.rock.runs import MergeRuns, Setting
 from rowkin.kernels import parallel
 from rowkin.specs.rock import Rock
 
@@ -26,11 +26,11 @@ class Trial(NamedTuple):
     silhouette: float
 
 
-def search(spec: Rock, context: Context, runs: Runs, ks: list[int]) -> dict[int, list[Trial]]:
+def search(spec: Rock, context: Context, runs: MergeRuns, ks: list[int]) -> dict[int, list[Trial]]:
     """For each k, the settings that give it, best first. If `runs` has many rows, they are tried on a sample."""
     tried_on = runs
     if len(runs.rows) > MOST_UNSAMPLED_ROWS:
-        tried_on = Runs(spec, Rows.of(context, spec, SEARCH_SAMPLE_ROWS), context.memory)
+        tried_on = MergeRuns(spec, Rows.of(context, spec, SEARCH_SAMPLE_ROWS), context.memory)
     thetas = [theta for theta in tried_on.rows.thetas_for(DENSITIES) if spec.allows(theta)]
     by_theta = parallel.each(lambda theta: _try_theta(spec, tried_on, theta, ks), thetas)
     trials = [trial for of_theta in by_theta for trial in of_theta]
@@ -38,7 +38,7 @@ def search(spec: Rock, context: Context, runs: Runs, ks: list[int]) -> dict[int,
     return {k: [trial for trial in trials if trial.k == k] for k in ks}
 
 
-def _try_theta(spec: Rock, runs: Runs, theta: float, ks: list[int]) -> list[Trial]:
+def _try_theta(spec: Rock, runs: MergeRuns, theta: float, ks: list[int]) -> list[Trial]:
     trials = []
     for run in runs.at_theta(theta, _exponents(spec, theta)):
         for k in ks:

@@ -21,7 +21,7 @@ MOST_CLUSTERS = int(np.iinfo(LABEL).max)
 MOST_ROWS = 2**62
 
 
-class Record(BaseModel):
+class FormatRecord(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 

@@ -7,14 +7,22 @@ import numpy as np
 from pydantic import Field
 
 from rowkin.features.encoder import Category, Encoder, Number
-from rowkin.models.format.arrays import ArrayName, ArrayReader, ArrayWriter, NotNegative, Positive, Record, require
+from rowkin.models.format.arrays import (
+    ArrayName,
+    ArrayReader,
+    ArrayWriter,
+    FormatRecord,
+    NotNegative,
+    Positive,
+    require,
+)
 
 Made = TypeVar("Made")
 EncoderPlace = int
 """In the file's list of encoders."""
 
 
-class NumberRecord(Record):
+class NumberRecord(FormatRecord):
     name: str
     weight: Positive
     levels: list[str]
@@ -64,7 +72,7 @@ class NumberRecord(Record):
         )
 
 
-class CategoryRecord(Record):
+class CategoryRecord(FormatRecord):
     name: str
     weight: Positive
     levels: list[str] = Field(min_length=1)
@@ -77,7 +85,7 @@ class CategoryRecord(Record):
         return Category(name=self.name, weight=self.weight, levels=self.levels, basket=is_basket)
 
 
-class EncoderRecord(Record):
+class EncoderRecord(FormatRecord):
     numbers: list[NumberRecord]
     categories: list[CategoryRecord]
     baskets: list[CategoryRecord]

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from rowkin.errors import InvalidInput
 from rowkin.models.format import version1
-from rowkin.models.format.arrays import ArrayName, DamagedModel, Record, require
+from rowkin.models.format.arrays import ArrayName, DamagedModel, FormatRecord, require
 from rowkin.models.format.encoders import EncoderRecord, Reader, Writer
 from rowkin.models.format.predictors import PredictorRecord
 from rowkin.models.predictor import Predictor
@@ -21,7 +21,7 @@ FORMAT_VERSION = 2
 HEADER = "header"
 
 
-class Header(Record):
+class Header(FormatRecord):
     version: Literal[2] = 2
     encoders: list[EncoderRecord]
     predictors: list[PredictorRecord]
@@ -60,7 +60,8 @@ def read_predictors(data: bytes) -> StoredPredictors:
     """From a file of this format or an earlier one. Raises `InvalidInput` if it is damaged, or from a later release."""
     with _as_damage("it is not a whole archive of a header and arrays"):
         arrays = _unpacked(data)
-        header = json.loads(arrays.pop(HEADER).tobytes())
+        text = arrays.pop(HEADER).tobytes()
+        header = json.loads(text)
         version = header["version"]
         is_newer = version > FORMAT_VERSION
     if is_newer:
@@ -68,8 +69,9 @@ def read_predictors(data: bytes) -> StoredPredictors:
     if version == 1:
         with _as_damage("it does not follow format 1"):
             header, arrays = version1.converted(header, arrays)
+            text = json.dumps(header).encode()
     try:
-        return StoredPredictors(Header.model_validate(header), arrays)
+        return StoredPredictors(Header.model_validate_json(text, strict=True), arrays)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, fault["loc"]))
@@ -79,10 +81,11 @@ def read_predictors(data: bytes) -> StoredPredictors:
 def _unpacked(data: bytes) -> dict[ArrayName, np.ndarray]:
     arrays = {}
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        # So a file takes no more memory than its own size.
-        unpacked_bytes = sum(member.file_size for member in archive.infolist())
-        require(unpacked_bytes <= len(data), "it is compressed")
-        for member in archive.infolist():
+        members = archive.infolist()
+        # With these two checks, the arrays take no more memory than the file.
+        require(all(member.compress_type == zipfile.ZIP_STORED for member in members), "it is compressed")
+        require(sum(member.compress_size for member in members) <= len(data), "its members overlap")
+        for member in members:
             with archive.open(member) as file:
                 arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
     return arrays

@@ -9,7 +9,7 @@ from rowkin.features.encoder import Encoder
 from rowkin.kernels.arrays import Floats
 from rowkin.models.centres import Centres
 from rowkin.models.costs import Costs
-from rowkin.models.format.arrays import LEAST_POSITIVE, MOST_CLUSTERS, ArrayName, Record, require
+from rowkin.models.format.arrays import LEAST_POSITIVE, MOST_CLUSTERS, ArrayName, FormatRecord, require
 from rowkin.models.format.encoders import Reader, Writer
 from rowkin.models.fuzzy import FuzzyCentres
 from rowkin.models.latent import LatentFamily
@@ -22,7 +22,7 @@ def _cluster_count(by_cluster: Floats) -> int:
     return len(by_cluster)
 
 
-class CentresRecord(Record):
+class CentresRecord(FormatRecord):
     kind: Literal["centres"] = "centres"
     bins_numbers: bool
     means: ArrayName
@@ -57,7 +57,7 @@ class CentresRecord(Record):
         return FuzzyCentres(*costs, fuzzifier=self.fuzzifier)
 
 
-class MixtureRecord(Record):
+class MixtureRecord(FormatRecord):
     kind: Literal["mixture"] = "mixture"
     covariance: Literal["diagonal", "shared_diagonal", "shared", "full"]
     medians: ArrayName
@@ -122,7 +122,7 @@ class MixtureRecord(Record):
         return LatentFamily(seen, self.covariance, medians, units, floors, thresholds)
 
 
-class RadialRecord(Record):
+class RadialRecord(FormatRecord):
     kind: Literal["radial"] = "radial"
     means: ArrayName
     log_shares: ArrayName

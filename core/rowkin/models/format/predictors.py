@@ -11,7 +11,7 @@ from rowkin.models.base import Viewed
 from rowkin.models.centres import Centres
 from rowkin.models.embedding import Embedding
 from rowkin.models.exemplars import Vote
-from rowkin.models.format.arrays import MOST_ROWS, ArrayName, Record, require
+from rowkin.models.format.arrays import MOST_ROWS, ArrayName, FormatRecord, require
 from rowkin.models.format.encoders import EncoderPlace, Reader, Writer
 from rowkin.models.format.parametric import CentresRecord, MixtureRecord, RadialRecord
 from rowkin.models.format.pretopology import PretopologyRecord, QuasiHierarchyRecord
@@ -33,7 +33,7 @@ from rowkin.results import OUTLIER
 ByKind = Field(discriminator="kind")
 
 
-class ViewedRecord(Record):
+class ViewedRecord(FormatRecord):
     kind: Literal["viewed"] = "viewed"
     view: Annotated[FamdRecord | EmbeddingRecord | PreparationRecord, ByKind]
     model: "ModelRecord"
@@ -53,7 +53,7 @@ ModelRecord = Annotated[
 ]
 
 
-class DendrogramRecord(Record):
+class DendrogramRecord(FormatRecord):
     kind: Literal["dendrogram"] = "dendrogram"
     dataset_rows: ArrayName
     leaf_sizes: ArrayName
@@ -80,7 +80,7 @@ class DendrogramRecord(Record):
         return Merges(pairs, heights, rows, sizes, self.height_measures)
 
 
-class ReferenceRecord(Record):
+class ReferenceRecord(FormatRecord):
     rows: RowsRecord
     dataset_rows: ArrayName
     is_whole: bool
@@ -101,7 +101,7 @@ class ReferenceRecord(Record):
         return ReferenceSample(features, dataset_rows, self.is_whole, self.distance.load(reader, encoder))
 
 
-class PredictorRecord(Record):
+class PredictorRecord(FormatRecord):
     encoder: EncoderPlace
     model: ModelRecord
     numbering: ArrayName
@@ -152,4 +152,6 @@ RECORDS: dict[type, Any] = {
 
 
 def _record_of(part: object, writer: Writer) -> Any:
+    if type(part) not in RECORDS:
+        raise TypeError(f"{type(part).__name__} cannot be stored until it has an entry in `RECORDS`.")
     return writer.once(part, lambda: RECORDS[type(part)].of(part, writer))

@@ -5,24 +5,25 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from rowkin.features.encoder import Encoder
-from rowkin.models.format.arrays import ArrayName, NotNegative, Positive, Record, require
+from rowkin.models.format.arrays import ArrayName, FormatRecord, NotNegative, require
 from rowkin.models.format.encoders import EncoderPlace, Reader, Writer
 from rowkin.models.format.rows import DistanceRecord, ExemplarsRecord, RowsRecord
 from rowkin.models.pretopology.model import PretopologyModel
 from rowkin.models.pretopology.nested import NestedSets
-from rowkin.models.pretopology.networks import Comparison, Prenetwork
+from rowkin.models.pretopology.networks import ColumnComparison, Prenetwork
 from rowkin.models.pretopology.space import Pretopology
 
 MOST_NETWORKS = 16
+MOST_NEIGHBOURS = 500
 
 
-class NetworkRecord(Record):
+class NetworkRecord(FormatRecord):
     name: str
     columns: list[str] = Field(min_length=1)
     distance: DistanceRecord
     threshold: NotNegative
-    radius: Positive | None
-    neighbours: Annotated[int, Field(ge=1)] | None
+    radius: NotNegative | None
+    neighbours: Annotated[int, Field(ge=1, le=MOST_NEIGHBOURS)] | None
 
     @classmethod
     def of(cls, network: Prenetwork, writer: Writer) -> Self:
@@ -39,10 +40,12 @@ class NetworkRecord(Record):
         require(set(self.columns) <= set(encoder.names), "a network compares a column that is no feature")
         require((self.radius is None) != (self.neighbours is None), "a network needs a radius or neighbours")
         metric = self.distance.load(reader, encoder.select(self.columns))
-        return Prenetwork(Comparison(self.name, self.columns, metric), self.threshold, self.radius, self.neighbours)
+        return Prenetwork(
+            ColumnComparison(self.name, self.columns, metric), self.threshold, self.radius, self.neighbours
+        )
 
 
-class SpaceRecord(Record):
+class SpaceRecord(FormatRecord):
     rows: RowsRecord
     networks: list[NetworkRecord] = Field(min_length=1, max_length=MOST_NETWORKS)
     clauses: list[Annotated[list[int], Field(min_length=1)]] = Field(min_length=1)
@@ -72,7 +75,7 @@ class SpaceRecord(Record):
         return Pretopology(features, networks, masks, self.seed_size, self.walk_seed, self.attraction)
 
 
-class PretopologyRecord(Record):
+class PretopologyRecord(FormatRecord):
     kind: Literal["pretopology"] = "pretopology"
     exemplars: ExemplarsRecord
     labels: ArrayName
@@ -97,7 +100,7 @@ class PretopologyRecord(Record):
         return PretopologyModel(exemplars, labels, space, reader.labels(self.closure_labels, rows))
 
 
-class QuasiHierarchyRecord(Record):
+class QuasiHierarchyRecord(FormatRecord):
     kind: Literal["quasi_hierarchy"] = "quasi_hierarchy"
     space_encoder: EncoderPlace
     space: SpaceRecord

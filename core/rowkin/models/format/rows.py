@@ -10,11 +10,11 @@ from rowkin.features.cells import UNSEEN
 from rowkin.features.encoder import Encoder
 from rowkin.features.famd import Famd
 from rowkin.models.exemplars import Exemplars
-from rowkin.models.format.arrays import ArrayName, Positive, Record, require
+from rowkin.models.format.arrays import ArrayName, FormatRecord, Positive, require
 from rowkin.models.format.encoders import EncoderPlace, Reader, Writer
 
 
-class RowsRecord(Record):
+class RowsRecord(FormatRecord):
     numbers: ArrayName
     codes: ArrayName
     weights: ArrayName
@@ -57,7 +57,7 @@ class RowsRecord(Record):
         return Features(encoder, values, codes, weights, starts, items)
 
 
-class FamdRecord(Record):
+class FamdRecord(FormatRecord):
     kind: Literal["famd"] = "famd"
     encoder: EncoderPlace
     axes: ArrayName
@@ -90,7 +90,7 @@ def coordinates_encoder(reader: Reader, place: EncoderPlace) -> Encoder:
     return encoder
 
 
-class DistanceRecord(Record):
+class DistanceRecord(FormatRecord):
     name: Literal["euclidean", "gower", "hamming", "manhattan", "cosine", "jaccard", "famd"]
     famd: FamdRecord | None
     mismatch: Positive
@@ -107,7 +107,7 @@ class DistanceRecord(Record):
         return Metric(self.name, famd, self.mismatch, self.gaps_match)
 
 
-class ExemplarsRecord(Record):
+class ExemplarsRecord(FormatRecord):
     rows: RowsRecord
     distance: DistanceRecord
 

@@ -67,10 +67,10 @@ class _Converter(ArrayWriter):
         overview = fitted.overview
         return {
             "encoder": self.encoder(fitted.encoder),
-            "model": self.part(fitted.model),
+            "model": self.model(fitted.model),
             # It ended with two entries that mapped dropped rows and outliers to themselves.
             "numbering": self.array(fitted.numbering[:-2]),
-            "hierarchy": self.part(fitted.hierarchy),
+            "hierarchy": self.hierarchy(fitted.hierarchy) if fitted.hierarchy else None,
             "reference": {
                 "rows": self.rows(overview.features),
                 "dataset_rows": self.array(overview.rows),
@@ -81,10 +81,7 @@ class _Converter(ArrayWriter):
             "recipe": fitted.recipe,
         }
 
-    def part(self, old: Any) -> Json | None:
-        """A model, a view or a hierarchy, if there is one."""
-        if old is None:
-            return None
+    def model(self, old: Any) -> Json:
         convert = {
             "Centres": self.centres,
             "FuzzyCentres": self.centres,
@@ -94,13 +91,16 @@ class _Converter(ArrayWriter):
             "Neighbourhood": self.neighbourhood,
             "PretopologyModel": self.pretopology,
             "Viewed": self.viewed,
-            "Famd": self.famd,
-            "Embedding": self.embedding,
-            "Preparation": self.preparation,
-            "Merges": self.dendrogram,
-            "NestedSets": self.quasi_hierarchy,
-        }[old.class_name]
-        return convert(old)
+        }
+        return convert[old.class_name](old)
+
+    def view(self, old: Any) -> Json:
+        convert = {"Famd": self.famd, "Embedding": self.embedding, "Preparation": self.preparation}
+        return convert[old.class_name](old)
+
+    def hierarchy(self, old: Any) -> Json:
+        convert = {"Merges": self.dendrogram, "NestedSets": self.quasi_hierarchy}
+        return convert[old.class_name](old)
 
     def encoder(self, old: Json) -> int:
         if id(old) not in self._encoder_places:
@@ -129,7 +129,7 @@ class _Converter(ArrayWriter):
     def distance(self, old: Any) -> Json:
         return {
             "name": old.distance,
-            "famd": self.part(old.famd),
+            "famd": self.famd(old.famd) if old.famd else None,
             "mismatch": old.mismatch,
             "gaps_match": old.gaps_match,
         }
@@ -217,7 +217,7 @@ class _Converter(ArrayWriter):
         }
 
     def viewed(self, old: Any) -> Json:
-        return {"kind": "viewed", "view": self.part(old.view), "model": self.part(old.model)}
+        return {"kind": "viewed", "view": self.view(old.view), "model": self.model(old.model)}
 
     def famd(self, old: Any) -> Json:
         return {
@@ -245,7 +245,7 @@ class _Converter(ArrayWriter):
             "asinh_origins": self.array(old.origins),
             "asinh_units": self.array(old.units),
             "merged_levels": {name: self.array(codes) for name, codes in old.merged_levels.items()},
-            "outlier_centres": self.part(old.rough),
+            "outlier_centres": self.centres(old.rough) if old.rough else None,
             "outlier_distance": old.reach,
         }
 

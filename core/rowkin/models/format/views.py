@@ -4,14 +4,14 @@ from typing import Literal, Self
 
 from rowkin.features.encoder import Encoder
 from rowkin.models.embedding import Embedding
-from rowkin.models.format.arrays import LEAST_POSITIVE, ArrayName, NotNegative, Record, require
+from rowkin.models.format.arrays import LEAST_POSITIVE, ArrayName, FormatRecord, NotNegative, require
 from rowkin.models.format.encoders import EncoderPlace, Reader, Writer
 from rowkin.models.format.parametric import CentresRecord
 from rowkin.models.format.rows import ExemplarsRecord, RowsRecord, coordinates_encoder
 from rowkin.models.preparation import Preparation
 
 
-class EmbeddingRecord(Record):
+class EmbeddingRecord(FormatRecord):
     kind: Literal["embedding"] = "embedding"
     encoder: EncoderPlace
     exemplars: ExemplarsRecord
@@ -32,7 +32,7 @@ class EmbeddingRecord(Record):
         return Embedding(exemplars, coordinates)
 
 
-class PreparationRecord(Record):
+class PreparationRecord(FormatRecord):
     kind: Literal["preparation"] = "preparation"
     encoder: EncoderPlace
     as_categories: list[str]

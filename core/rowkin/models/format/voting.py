@@ -6,13 +6,13 @@ from pydantic import Field
 
 from rowkin.features.encoder import Encoder
 from rowkin.models.exemplars import Vote
-from rowkin.models.format.arrays import ArrayName, NotNegative, Record, require
+from rowkin.models.format.arrays import ArrayName, FormatRecord, NotNegative, require
 from rowkin.models.format.encoders import Reader, Writer
 from rowkin.models.format.rows import ExemplarsRecord
 from rowkin.models.neighbourhood import Neighbourhood
 
 
-class VoteRecord(Record):
+class VoteRecord(FormatRecord):
     kind: Literal["vote"] = "vote"
     exemplars: ExemplarsRecord
     labels: ArrayName
@@ -26,7 +26,7 @@ class VoteRecord(Record):
         return Vote(exemplars, reader.labels(self.labels, len(exemplars.features)))
 
 
-class NeighbourhoodRecord(Record):
+class NeighbourhoodRecord(FormatRecord):
     kind: Literal["neighbourhood"] = "neighbourhood"
     exemplars: ExemplarsRecord
     labels: ArrayName

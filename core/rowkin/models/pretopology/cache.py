@@ -9,7 +9,7 @@ from rowkin.features.batch import Features
 from rowkin.kernels.arrays import Ints
 from rowkin.kernels.caches import cached_function
 from rowkin.models.pretopology.closure import Pseudoclosure
-from rowkin.models.pretopology.networks import Comparison, Prenetwork
+from rowkin.models.pretopology.networks import ColumnComparison, Prenetwork
 
 
 @dataclass
@@ -31,7 +31,7 @@ class NetworkCache:
 class _Edges(NamedTuple):
     """All that decides a network's edges."""
 
-    comparison: Comparison
+    comparison: ColumnComparison
     radius: float | None
     neighbours: int | None
 

@@ -15,7 +15,7 @@ from rowkin.kernels.caches import cached_function
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class ColumnComparison:
     """The columns that a network compares, and how. Networks that share one also share its searches for neighbours."""
 
     name: str
@@ -34,18 +34,20 @@ class Comparison:
         """
         count = min(count, len(features) - 1)
         searches = _searches(features, self)
-        if not searches or searches[-1].shape[1] < count:
-            searches.append(_search_others(self.metric_space(features), count))
-        return np.ascontiguousarray(searches[-1][:, :count])
+        search = searches[-1] if searches else None
+        if search is None or search.shape[1] < count:
+            search = _search_others(self.metric_space(features), count)
+            searches.append(search)
+        return np.ascontiguousarray(search[:, :count])
 
 
 @cached_function
-def _metric_space(features: Features, comparison: Comparison) -> Space:
+def _metric_space(features: Features, comparison: ColumnComparison) -> Space:
     return comparison.metric.space(features.select(comparison.columns))
 
 
 @cached_function
-def _searches(features: Features, comparison: Comparison) -> list[Ints]:
+def _searches(features: Features, comparison: ColumnComparison) -> list[Ints]:
     """The searches made so far, each for more neighbours than the last. The caller adds to the list."""
     return []
 
@@ -62,7 +64,7 @@ def _search_others(space: Space, count: int) -> Ints:
 class Prenetwork:
     """One sense in which rows are similar. Either `radius` or `neighbours` is set."""
 
-    comparison: Comparison
+    comparison: ColumnComparison
     threshold: float
     """The network holds for a row and a set when the row's weights to the set's members add up to this."""
     radius: float | None = None

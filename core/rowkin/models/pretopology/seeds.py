@@ -9,13 +9,13 @@ from scipy import sparse
 from rowkin.features.batch import Features
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.compilation import kernel
-from rowkin.models.pretopology.networks import Comparison
+from rowkin.models.pretopology.networks import ColumnComparison
 
 NO_ROW = -1
 """Pads a seed that has fewer distinct rows than its size."""
 
 
-def nearest_seeds(features: Features, comparison: Comparison, size: int) -> Ints:
+def nearest_seeds(features: Features, comparison: ColumnComparison, size: int) -> Ints:
     """(rows, at most `size`): each row, followed by its nearest neighbours."""
     rows = np.arange(len(features))
     seeds = np.column_stack([rows, comparison.nearest_others(features, size - 1)])

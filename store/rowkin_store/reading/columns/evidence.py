@@ -51,7 +51,7 @@ class _DistinctCells(NamedTuple):
 
 
 @dataclass
-class Trial:
+class NotationTrial:
     """How one notation has done on a column."""
 
     failures: int = 0
@@ -76,7 +76,7 @@ class Evidence:
     """The cells that are gaps if the column holds numbers or times."""
     source: Literal["text", "typed", "categories", "numbers"]
     """What the file gives: bare `text`, `typed` cells, or text that it declares to be `categories` or `numbers`."""
-    trials: dict[Notation, Trial] = field(default_factory=dict)
+    trials: dict[Notation, NotationTrial] = field(default_factory=dict)
     """Empty for typed cells and categories, which are not parsed."""
     rows: int = 0
     present: int = 0
@@ -100,7 +100,7 @@ class Evidence:
         elif pa.types.is_dictionary(cells.type):
             evidence = cls(gaps, "categories")
         else:
-            trials = {notation: Trial() for notation in (*NUMBER_NOTATIONS, *TIME_NOTATIONS)}
+            trials = {notation: NotationTrial() for notation in (*NUMBER_NOTATIONS, *TIME_NOTATIONS)}
             trials["comma"].is_ruled_out = is_number_column
             evidence = cls(gaps, "numbers" if is_number_column else "text", trials)
         evidence._add(cells)
@@ -110,7 +110,7 @@ class Evidence:
 
     def restarted(self) -> "Evidence":
         """Evidence to gather from the first row again, in which the notations that are ruled out stay so."""
-        trials = {notation: trial if trial.is_ruled_out else Trial() for notation, trial in self.trials.items()}
+        trials = {notation: trial if trial.is_ruled_out else NotationTrial() for notation, trial in self.trials.items()}
         return Evidence(self.gaps, self.source, trials)
 
     def add_and_convert(self, cells: pa.Array, rule: ColumnRule) -> pa.Array:
@@ -185,7 +185,9 @@ class Evidence:
         if len(notations) > 1:
             proof = _proof_of_decimal_points(text)
             if proof:
-                self.trials["comma"] = Trial(failed_cells={proof.cell: self.rows + proof.row}, is_ruled_out=True)
+                self.trials["comma"] = NotationTrial(
+                    failed_cells={proof.cell: self.rows + proof.row}, is_ruled_out=True
+                )
                 notations = ["point"]
             elif pc.match_substring(text, ".").true_count:
                 return self._try_on_distinct_cells(text, notations)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from rowkin_store.reading.columns.evidence import MOST_EXAMPLES, Evidence, Example, Trial
+from rowkin_store.reading.columns.evidence import MOST_EXAMPLES, Evidence, Example, NotationTrial
 from rowkin_store.reading.columns.gaps import GAPS
 from rowkin_store.reading.columns.notations import NUMBER_NOTATIONS, TIME_NOTATIONS, Notation
 from rowkin_store.reading.columns.rule import ColumnRule
@@ -154,7 +154,7 @@ def _check_units(decision: Decision, name: str, units: set[str]) -> None:
         decision.notes.append(f"Read {name!r} as numbers, without the {unit}.")
 
 
-def _as_numbers_with_words(name: str, evidence: Evidence, trial: Trial, options: ReadOptions) -> Decision:
+def _as_numbers_with_words(name: str, evidence: Evidence, trial: NotationTrial, options: ReadOptions) -> Decision:
     """Words among a few numbers, as in 2, 3, 4, 5more, are categories. Among measurements, they are refused."""
     cell, row = trial.first_failure()
     shown = cell[:60]
@@ -173,7 +173,7 @@ def _as_numbers_with_words(name: str, evidence: Evidence, trial: Trial, options:
     return decision
 
 
-def _are_measurements(evidence: Evidence, trial: Trial) -> bool:
+def _are_measurements(evidence: Evidence, trial: NotationTrial) -> bool:
     """Whether a column's numbers are too varied to be categories: they are many, have fractions, or hardly repeat."""
     distinct = len(evidence.counts.keys() - trial.failed_cells.keys() - evidence.gaps)
     if distinct > FEW_CATEGORIES:
