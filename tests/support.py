@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rowkin.clusterings.earlier import Earlier
 from rowkin.features.source import Source, as_table
 from rowkin.features.table import Table
 from rowkin.host import Host
@@ -13,6 +14,7 @@ from rowkin.jobs.checks import feature_kinds
 from rowkin.jobs.generate import mixed_blobs
 from rowkin.models.format import read_predictors, write_predictors
 from rowkin.pipeline import run
+from rowkin.results import OUTLIER
 from rowkin.specs.features import FeatureSpec
 from rowkin.specs.jobs import Cluster, Validate
 
@@ -42,6 +44,13 @@ def assigned(clustering, data):
     [predictor] = read_predictors(write_predictors([clustering.predictor]))
     [batch] = as_table(data).combine_chunks().to_batches()
     return [assignment.cluster for assignment in predictor.assign(batch)]
+
+
+def as_earlier(clustering):
+    """The clustering as a later job is given it, to align to or to assign under."""
+    candidate = clustering.candidate
+    sizes = clustering.sizes | {OUTLIER: candidate.outliers}
+    return Earlier(clustering.predictor, candidate.algorithm, candidate.variant, clustering.names, sizes)
 
 
 def values(clustering):

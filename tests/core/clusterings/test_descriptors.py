@@ -20,3 +20,24 @@ def test_descriptors_are_in_the_columns_own_units(scale):
                 has = (column == found.value).to_numpy()
                 plain = has[inside].mean(), has[inside].mean() / has.mean(), np.corrcoef(has, inside)[0, 1]
                 assert (found.support, found.lift, found.strength) == pytest.approx(plain)
+
+
+def test_effects_are_cohens_d_and_h_against_the_other_clusters():
+    frame, labels = random_table(1, gaps=0.1)
+    for one in validate(frame, labels, indices=[]).clusters:
+        inside = labels == int(one.name)
+        for found in one.descriptors:
+            column = frame[found.column]
+            if found.value is None:
+                pooled_deviation = (column - column.groupby(inside).transform("mean")).std(ddof=0)
+                plain = (column[inside].mean() - column[~inside].mean()) / pooled_deviation
+            else:
+                has = column == found.value
+                plain = 2 * np.arcsin(has[inside].mean() ** 0.5) - 2 * np.arcsin(has[~inside].mean() ** 0.5)
+            assert found.effect == pytest.approx(plain, abs=1e-6)
+
+
+def test_a_low_number_is_as_telling_as_a_high_one():
+    data = {"weak": [0, 2, 1, 3], "strong": [10, 11, 0, 1]}
+    for one in validate(data, [0, 0, 1, 1], indices=[]).clusters:
+        assert [found.column for found in one.descriptors] == ["strong", "weak"]

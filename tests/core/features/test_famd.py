@@ -35,4 +35,5 @@ def test_famd_of_a_wide_table_matches_the_dense_route(penguins, monkeypatch):
     table = read(penguins)
     dense = Famd.fit(table, 3)
     monkeypatch.setattr("rowkin.features.famd.DENSE_WIDTH", 0)
+    monkeypatch.setattr("rowkin.features.famd.DENSE_WIDTH_PER_COMPONENT", 0)
     assert Famd.fit(table, 3).coordinates(table.whole) == pytest.approx(dense.coordinates(table.whole), abs=1e-4)
