@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rowkin.algorithms.base import Context
 from rowkin.clusterings.earlier import Earlier
+from rowkin.distances.space import Metric
 from rowkin.features.source import Source, as_table
 from rowkin.features.table import Table
 from rowkin.host import Host
@@ -25,6 +27,11 @@ def read(data, **features):
     source = Source.of(data)
     spec = FeatureSpec(**features)
     return Table.read(source, feature_kinds(spec, source, []), spec, Host())
+
+
+def context_of(data):
+    """What an algorithm is given, for a test of one of its parts."""
+    return Context(read(data), Metric("euclidean"), seed=0, memory=2**30)
 
 
 def cluster(data, algorithm, k=None, **spec):

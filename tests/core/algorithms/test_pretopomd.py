@@ -3,15 +3,19 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import cdist
-from sklearn.metrics import adjusted_rand_score
+from scipy.spatial.distance import cdist, pdist, squareform
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 
+from rowkin.algorithms.pretopomd.choice import best_of_each_k, most_agreed
+from rowkin.algorithms.pretopomd.settings import Settings
+from rowkin.algorithms.pretopomd.trials import Trial
 from rowkin.clusterings.hierarchies import hierarchy_record
 from rowkin.features.source import as_table
 from rowkin.jobs.generate import mixed_blobs
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Sweep
-from tests.support import cluster, values
+from rowkin.specs.pretopomd import PretopoMD
+from tests.support import cluster, read, values
 
 
 def case(seed):
@@ -155,3 +159,47 @@ def test_the_papers_example_changes_with_its_rule():
     ]
     assert all(part["place"].nunique() == 1 for part in inner)
     assert any(len(part) > 10 and 1 in (part["shape"].nunique(), part["is_large"].nunique()) for part in inner)
+
+
+def test_the_papers_radius_and_threshold_count_every_copy_of_a_row():
+    distinct = np.random.default_rng(0).random((50, 2))
+    rows = np.vstack([distinct, distinct[:20], distinct[:5]])
+    spec = {"square_length_coeff": 1.2, "radius_coeff": 3, "closest_coeff": 0.8, "threshold_power": 1.5}
+    details = cluster(rows, {"name": "pretopomd", **spec}, features={"scale": "none"}).candidate.details
+    distances = cdist(rows, rows)
+    square_length = 1.2 * distances.max() / np.sqrt(75)
+    close_counts = (distances < 0.8 * square_length).sum(axis=1)
+    plain = {"radius": 3 * square_length, "threshold": np.mean(1 / close_counts) ** 1.5}
+    assert details["networks"]["all"] == pytest.approx(plain)
+
+
+def settings_of(frame, **spec):
+    return Settings(PretopoMD(**spec), read(frame, scale="none").whole, random_seed=0, memory=2**30)
+
+
+def trials_of(settings, partitions):
+    """As if some setting had given each partition, with no leftovers."""
+    space = next(settings.by_networks())[0]
+    return [Trial(space, labels.max() + 1, labels, labels) for labels in partitions]
+
+
+def test_each_k_keeps_the_trial_with_the_best_silhouette_under_the_rule():
+    frame, spec, _ = case(0)
+    settings = settings_of(frame, **spec)
+    a, b, c = (squareform(pdist(frame[network["columns"]])) for network in spec["networks"].values())
+    distances = np.maximum(a / a.mean(), np.minimum(b / b.mean(), c / c.mean()))
+    assert settings.rule_distances == pytest.approx(distances, abs=1e-6)
+
+    partitions = [pd.qcut(frame[name], k, labels=False).to_numpy() for k in (2, 3) for name in frame]
+    trials = trials_of(settings, partitions)
+    ranked = sorted(trials, key=lambda trial: silhouette_score(distances, trial.labels, metric="precomputed"))
+    assert best_of_each_k(trials, settings) == {trial.k: trial for trial in ranked}
+
+
+@pytest.mark.parametrize(
+    ("trials_by_k", "chosen"), [({2: 7, 3: 4, 4: 3}, 3), ({2: 7, 3: 3, 4: 3}, 2), ({2: 3, 3: 2}, 2), ({1: 9, 2: 1}, 2)]
+)
+def test_with_no_k_the_largest_wins_that_has_over_two_trials_and_over_half_the_most(trials_by_k, chosen):
+    settings = settings_of({"x": np.arange(24.0)})
+    partitions = [np.arange(24) * k // 24 for k, count in trials_by_k.items() for _ in range(count)]
+    assert most_agreed(trials_of(settings, partitions), settings).k == chosen

@@ -5,16 +5,21 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.cluster import hierarchy
 from scipy.sparse.csgraph import connected_components
-from sklearn.metrics import adjusted_rand_score
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 
+from rowkin.algorithms.rock.leftovers import minimum_sizes, reduce_to_k
+from rowkin.algorithms.rock.links import count_links
+from rowkin.algorithms.rock.rows import Rows
 from rowkin.host import Host
 from rowkin.jobs.generate import baskets, catbird, mixed_blobs
 from rowkin.pipeline import run
-from rowkin.specs.jobs import Cluster, Sweep
+from rowkin.specs.jobs import DEFAULT_MAX_K, Cluster, Sweep
 from rowkin.specs.rock import Rock
 from tests import reference
-from tests.support import cluster, groups, random_table, values
+from tests.support import assigned, cluster, context_of, groups, random_table, values
 
 
 def neighbours(frame, theta, missing="category", self_neighbour=True):
@@ -138,3 +143,106 @@ def test_baskets_are_clustered_scored_and_described_from_a_sample():
 def test_qrock_finds_a_theta_where_few_pairs_are_neighbours():
     table = mixed_blobs(5000, 6, 0, 16, 4, 0.13, seed=1)
     assert cluster(table, "qrock", 6, truth="truth", indices=["ari"]).candidate.scores["ari"].value > 0.8
+
+
+@pytest.mark.parametrize("density", [0.01, 0.3], ids=["sparse", "dense"])
+def test_links_are_the_square_of_the_graph(density):
+    near = np.random.default_rng(0).random((512, 512)) < density
+    near |= near.T
+    links = count_links(np.packbits(near, axis=1, bitorder="little").view(np.int64))
+    is_pair = ~np.eye(512, dtype=bool)
+    assert np.array_equal(links[is_pair], (near.astype(float) @ near)[is_pair])
+
+
+def one_hot(frame):
+    return pd.get_dummies(frame).to_numpy(float)
+
+
+def mean_items(items, labels):
+    return np.array([items[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+
+
+def jaccard(left, right):
+    """Of rows of items, or of clusters' mean items."""
+    shared = left @ right.T
+    return shared / (left.sum(axis=1)[:, None] + right.sum(axis=1) - shared)
+
+
+def distinct_rows(seed, rows=200):
+    """A table of categories with no row repeated, and in the order that ROCK gives it."""
+    frame = random_table(seed, rows, 0, 8)[0].drop_duplicates()
+    ordered = Rows.of(context_of(frame), Rock())
+    return frame.iloc[ordered.dataset_rows], ordered
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_large_clusters_are_joined_by_average_linkage_and_leftovers_go_to_the_most_similar(seed):
+    frame, rows = distinct_rows(seed)
+    items = one_hot(frame)
+    labels = np.arange(len(frame)) // 8
+    is_kept = labels < 12
+    labels[~is_kept] = 12 + np.arange((~is_kept).sum())
+    found = reduce_to_k(rows, labels, k=4, minimum_size=8)
+
+    means = mean_items(items[is_kept], labels[is_kept])
+    tree = hierarchy.linkage((1 - jaccard(means, means))[np.triu_indices(12, 1)], "average")
+    assert groups(found.assigned[is_kept]) == groups(hierarchy.fcluster(tree, 4, "maxclust")[labels[is_kept]])
+    assert np.array_equal(found.with_outliers, np.where(is_kept, found.assigned, -1))
+    similarities = jaccard(items[~is_kept], mean_items(items, found.with_outliers))
+    chosen = similarities[np.arange(len(similarities)), found.assigned[~is_kept]]
+    assert chosen == pytest.approx(similarities.max(axis=1))
+    assert found.silhouette == pytest.approx(silhouette_score(items, found.assigned, metric="manhattan"))
+
+
+def test_the_search_tries_the_stated_densities_and_exponents_and_keeps_the_best():
+    frame, _ = distinct_rows(0)
+    items = one_hot(frame)
+    similarities = jaccard(items, items)
+    similarities = similarities[(similarities > 0) & (similarities < 1)]
+    densities = np.array([0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02, 0.01])
+    silhouettes = {}
+    for theta in np.unique(np.quantile(similarities, 1 - densities, method="lower")):
+        for h in (1 + 2 * (1 - theta) / (1 + theta), 3):
+            labels = cluster(frame, {"name": "rock", "theta": theta, "h": h}, 3).labels
+            silhouettes[round(theta, 4), round(h, 4)] = silhouette_score(items, labels, metric="manhattan")
+    details = cluster(frame, "rock", 3).candidate.details
+    tried = {(round(one["theta"], 4), round(one["h"], 4)): one["mismatch_silhouette"] for one in details["tried"]}
+    assert tried == pytest.approx(silhouettes, abs=1e-4)
+    assert details["mismatch_silhouette"] == pytest.approx(max(silhouettes.values()))
+
+
+def test_a_new_row_goes_by_its_scaled_count_of_neighbours_or_else_to_the_most_similar_cluster():
+    fitted, _ = distinct_rows(1, rows=120)
+    new_rows = pd.DataFrame(np.random.default_rng(0).choice(list("abc"), (400, 8)), columns=fitted.columns)
+    found = cluster(fitted, {"name": "rock", "theta": 0.4}, 5)
+    items, new_items = np.split(one_hot(pd.concat([fitted, new_rows])), [len(fitted)])
+    similarities = jaccard(new_items, items)
+    members = np.eye(5)[found.labels]
+    scores = (similarities >= 0.4) @ members / (members.sum(axis=0) + 1) ** (0.6 / 1.4)
+    is_isolated = ~scores.any(axis=1)
+    assert is_isolated.any()
+    scores[is_isolated] = jaccard(new_items[is_isolated], mean_items(items, found.labels))
+    is_new = similarities.max(axis=1) < 1
+    chosen = scores[np.arange(len(new_rows)), assigned(found, new_rows)]
+    assert chosen[is_new] == pytest.approx(scores.max(axis=1)[is_new])
+
+
+def best_silhouette_of_components(rows, items, k):
+    """Over every θ that changes the graph."""
+    similarities = 1 - cdist(items, items, "jaccard")
+    silhouettes = [-1]
+    for theta in np.unique(similarities[similarities > 0]):
+        _, labels = connected_components(similarities >= theta)
+        for size in minimum_sizes(len(items), k):
+            if k <= (np.bincount(labels) >= size).sum() <= 20 * k:
+                silhouettes.append(reduce_to_k(rows, labels, k, size).silhouette)
+    return max(silhouettes)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_qrock_keeps_the_theta_and_the_k_with_the_best_silhouette(seed):
+    frame, rows = distinct_rows(seed, rows=80)
+    best = {k: best_silhouette_of_components(rows, one_hot(frame), k) for k in range(2, DEFAULT_MAX_K + 1)}
+    for k in (2, 3, 5):
+        assert cluster(frame, "qrock", k).candidate.details["mismatch_silhouette"] == pytest.approx(best[k])
+    assert cluster(frame, "qrock").candidate.k == max(best, key=best.get)
