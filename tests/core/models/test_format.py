@@ -104,7 +104,8 @@ def test_every_class_of_model_has_a_record():
     def descendants(parent):
         return {one for child in parent.__subclasses__() for one in (child, *descendants(child))}
 
-    assert descendants(Model) <= RECORDS.keys()
+    ours = {model for model in descendants(Model) if model.__module__.startswith("rowkin.")}  # Tests define others.
+    assert ours <= RECORDS.keys()
 
 
 def test_loading_and_writing_again_changes_nothing(old_files):
