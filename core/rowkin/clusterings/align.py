@@ -9,9 +9,10 @@ from scipy.optimize import linear_sum_assignment
 
 from rowkin.clusterings.clustering import Clustering
 from rowkin.clusterings.earlier import Earlier
-from rowkin.kernels.arrays import LABEL, Ints
+from rowkin.kernels.arrays import LABEL, Floats, Ints
+from rowkin.kernels.labels import cross_tabulate
 from rowkin.models.numbering import renumbered
-from rowkin.results import DROPPED, OUTLIER
+from rowkin.results import OUTLIER
 
 Value = TypeVar("Value")
 
@@ -21,7 +22,7 @@ def aligned(clustering: Clustering, previous: Ints, earlier: Earlier) -> Cluster
 
     `previous` is (rows,): the earlier clustering's labels for the same rows.
     """
-    overlaps = _overlaps(previous, earlier.next_number, clustering.labels, clustering.candidate.k)
+    overlaps = _overlaps(previous, earlier.next_number, clustering.labels)
     numbering = _matched_numbering(overlaps[1:, 1:])
     numbers = numbering.tolist()
 
@@ -46,15 +47,14 @@ def aligned(clustering: Clustering, previous: Ints, earlier: Earlier) -> Cluster
     )
 
 
-def _overlaps(old_labels: Ints, old_k: int, new_labels: Ints, new_k: int) -> Ints:
-    """(1 + old_k, 1 + new_k): the rows that have each pair of labels. On both sides the outliers come first."""
-    is_labelled = (old_labels != DROPPED) & (new_labels != DROPPED)
-    shape = 1 + old_k, 1 + new_k
-    cells = np.ravel_multi_index((1 + old_labels[is_labelled], 1 + new_labels[is_labelled]), shape)
-    return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+def _overlaps(old_labels: Ints, old_k: int, new_labels: Ints) -> Floats:
+    """(1 + old_k, 1 + new clusters): the rows that have each pair of labels. On both sides the outliers come first."""
+    counts = cross_tabulate(old_labels, new_labels, np.ones(len(new_labels)))
+    without_rows = 1 + old_k - len(counts)  # The last of the old clusters may have none in this table.
+    return np.pad(counts, ((0, without_rows), (0, 0)))
 
 
-def _matched_numbering(overlaps: Ints) -> Ints:
+def _matched_numbering(overlaps: Floats) -> Ints:
     """The Hungarian matching of (old, new) clusters. A new one with no match gets a number that was not in use."""
     old_k, new_k = overlaps.shape
     olds, news = linear_sum_assignment(-overlaps)
@@ -63,7 +63,7 @@ def _matched_numbering(overlaps: Ints) -> Ints:
     return np.array([matches[new] if new in matches else next(unused) for new in range(new_k)], LABEL)
 
 
-def _moves(overlaps: Ints, new_numbers: list[int]) -> list[dict[str, int]]:
+def _moves(overlaps: Floats, new_numbers: list[int]) -> list[dict[str, int]]:
     origins = [OUTLIER, *range(len(overlaps) - 1)]
     destinations = [OUTLIER, *new_numbers]
     return [
