@@ -59,3 +59,5 @@ def test_a_forced_fuzzifier_is_reported_exactly_when_it_collapses(scale, m, coll
     assert values(forced.best)["fpc"] == pytest.approx(plain, abs=2e-3)
     assert forced.best.candidate.details["collapsed"] == collapses
     assert any("collapsed" in note for note in forced.result.notes) == collapses
+    if collapses:
+        assert "collapsed" in forced.result.notes[0]
