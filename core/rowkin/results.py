@@ -79,11 +79,35 @@ class RunnerUp(Record):
     k: int
 
 
+class Best(Record):
+    """A sweep's best candidate. In a table with no groups, it is the best way to cut the one cloud."""
+
+    clustering_id: str
+    algorithm: str
+    k: int
+
+
+class Evidence(Record):
+    """What speaks for one number of clusters."""
+
+    k: int
+    support: float = Field(description="The share of the chooser's weight that falls on partitions with this k.")
+    algorithm: str = Field(description="What made the best partition with this k.")
+    clustering_id: str | None = Field(default=None, description="A candidate with this k, if there is one.")
+
+
 class Recommendation(Record):
     clustering_id: str
     algorithm: str
     k: int
     confidence: Literal["high", "medium", "low"]
+    expected_ari: float | None = Field(
+        default=None,
+        description=(
+            "The ARI to expect against the classes that an expert would give, calibrated on held-out tables. "
+            "Null where `select_by` is an index."
+        ),
+    )
     reasons: list[str]
     runners_up: list[RunnerUp]
     stability: Stability
@@ -164,8 +188,14 @@ class Exploration(Record):
 
 class Result(Record):
     structure: Literal["strong", "weak", "none"] | None = Field(default=None, description="Set by sweeps.")
-    recommended: Recommendation | None = None
+    best: Best | None = Field(default=None, description="Set by sweeps that have a candidate, whatever the structure.")
+    recommended: Recommendation | None = Field(
+        default=None, description="The same clustering as `best`, with its reasons. Null if the structure is `none`."
+    )
     reasons: list[str] | None = _omitted_if_none("Why nothing is recommended.")
+    evidence: list[Evidence] = Field(
+        default=[], description="For each k that was tried, rising. Empty where `select_by` is an index."
+    )
     choices: list[Choice] = []
     candidates: list[Candidate] = []
     skipped: list[Skipped] = []

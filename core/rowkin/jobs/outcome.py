@@ -15,11 +15,10 @@ class Outcome:
 
     @property
     def best(self) -> Clustering | None:
-        """A sweep's recommended clustering, or another job's only one."""
-        recommended = self.result.recommended
-        if recommended:
-            return next(one for one in self.clusterings if one.candidate.clustering_id == recommended.clustering_id)
-        is_sweep = self.result.structure is not None
-        if len(self.clusterings) == 1 and not is_sweep:
+        """A sweep's best clustering, even if its structure is `none`, or another job's only one."""
+        best = self.result.best
+        if best:
+            return next(one for one in self.clusterings if one.candidate.clustering_id == best.clustering_id)
+        if len(self.clusterings) == 1:
             return self.clusterings[0]
         return None

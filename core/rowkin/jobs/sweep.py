@@ -9,6 +9,7 @@ from rowkin.features.source import Source
 from rowkin.host import Host
 from rowkin.jobs.outcome import Outcome
 from rowkin.jobs.steps import CHOOSING, FITTING, encoded
+from rowkin.results import Best
 from rowkin.selection.guide import guided_sweep
 from rowkin.selection.recommend import recommend
 from rowkin.specs.jobs import KRange, Sweep
@@ -32,8 +33,10 @@ def sweep(spec: Sweep, source: Source, host: Host, align_to: Earlier | None = No
         if guide is None and spec.select_by == "auto":
             _, guide = guided_sweep(spec, steps.context, ks)
         structure, recommended, reasons = recommend(spec, clusterings, partitions, guide, steps.context, host)
+        named = recommended or (clusterings[0].candidate if clusterings else None)
+        best = Best(clustering_id=named.clustering_id, algorithm=named.algorithm, k=named.k) if named else None
         return steps.outcome(
-            clusterings, skipped=skipped, structure=structure, recommended=recommended, reasons=reasons
+            clusterings, skipped=skipped, structure=structure, best=best, recommended=recommended, reasons=reasons
         )
 
 
