@@ -148,7 +148,9 @@ def get_hierarchy(
     hierarchy = service.models.of(clustering).hierarchy
     if hierarchy:
         return hierarchy_record(hierarchy, every_set, members, limit)
-    raise Refusal(Fault.NOT_FOUND, f"{clustering.algorithm} makes no hierarchy; hierarchical, rock and pretopomd do.")
+    raise Refusal(
+        Fault.NOT_FOUND, f"{clustering.algorithm} makes no hierarchy; hierarchical, genie, rock and pretopomd do."
+    )
 
 
 def locate(service: Service, workspace: str, clustering_id: str) -> tuple[ClusteringRow, StoredDataset]:

@@ -10,5 +10,6 @@ The modules that are not named for an algorithm hold what several of them share:
 - `coreset`: a small weighted sample to fit in place of a large one.
 - `em` and `mixture_em`: the iteration of methods with soft memberships, and its steps for mixtures.
 - `agglomeration`: the nearest-neighbour chain.
+- `eigenvectors`: the leading eigenvectors of a graph.
 - `embeddings`: UMAP and PaCMAP.
 """

@@ -24,6 +24,16 @@ def coreset(sample: Sample, limit: int) -> Sample:
     return sample.thinned(limit, _sensitivities(sample))
 
 
+def shared_coreset(sample: Sample, limit: int) -> Sample:
+    """`coreset`, as the same object for every caller, so that they also share what is cached on it."""
+    if len(sample) <= limit:
+        return sample
+    return _kept_coreset(sample, limit)
+
+
+_kept_coreset = cached_function(coreset)
+
+
 def affordable_coreset(sample: Sample, limit: int, cells_per_row: int | None = None) -> Sample:
     """A coreset of at most `limit` rows, or fewer if they are very wide. By default a row has a cell per column."""
     if cells_per_row is None:

@@ -8,7 +8,7 @@ from rowkin.algorithms.coreset import coreset
 from rowkin.distances.space import Metric
 from rowkin.distances.tiles import distance_matrix
 from rowkin.features.sample import Sample
-from rowkin.kernels.arrays import Ints
+from rowkin.kernels.arrays import Floats, Ints
 from rowkin.models.exemplars import Exemplars
 from rowkin.models.merges import Merges
 from rowkin.specs.algorithms import Hierarchical
@@ -19,10 +19,20 @@ FEWEST_LEAVES_PER_CLUSTER = 4
 def fit(spec: Hierarchical, context: Context, ks: list[int]) -> Fits:
     metric = context.metric.euclidean() if spec.linkage == "ward" else context.metric
     sample = coreset(context.sample, spec.sample_rows)
-    leaves = len(sample)
-    check_tree_fits(leaves, context.memory)
+    check_tree_fits(len(sample), context.memory)
     context.note_sampling(spec.name, sample)
-    merges = _tree(sample, metric, spec.linkage)
+    return cuts(_tree(sample, metric, spec.linkage), sample, metric, ks)
+
+
+def merges_of(sample: Sample, pairs: Ints, heights: Floats, height_measures: str) -> Merges:
+    """The tree over the distinct rows of `sample` that has these (merges, 2) `pairs` and (merges,) `heights`."""
+    rows_per_leaf = np.bincount(sample.merged_into)
+    return Merges(pairs, heights, sample.first_rows, rows_per_leaf, height_measures)
+
+
+def cuts(merges: Merges, sample: Sample, metric: Metric, ks: list[int]) -> Fits:
+    """The fit for each k of a tree over the distinct rows of `sample`."""
+    leaves = len(sample)
     exemplars = Exemplars(sample.features, metric)
     for k in ks:
         if k > leaves:
@@ -46,5 +56,4 @@ def ward_starts(sample: Sample, ks: list[int], rows: int) -> list[Ints]:
 def _tree(sample: Sample, metric: Metric, linkage: str) -> Merges:
     matrix = distance_matrix(metric.space(sample.features))
     pairs, heights = agglomerate(matrix, sample.features.weights, linkage)
-    rows_per_leaf = np.bincount(sample.merged_into)
-    return Merges(pairs, heights, sample.first_rows, rows_per_leaf, f"{linkage}, {metric.distance}")
+    return merges_of(sample, pairs, heights, f"{linkage}, {metric.distance}")

@@ -6,12 +6,13 @@ from rowkin.kernels.arrays import LABEL, Ints
 from rowkin.kernels.compilation import kernel
 
 
-def components(count: int, pairs: Ints) -> Ints:
+def components(count: int, pairs: Ints, fewest: int = 1) -> Ints:
     """(count,) labels for the groups of nodes that the (edges, 2) `pairs` connect, numbered by their first node.
 
-    They are of the type `LABEL`, unless there are too many groups for it.
+    The pairs are joined in order, until only `fewest` groups are left.
+    The labels are of the type `LABEL`, unless there are too many groups for it.
     """
-    labels = _components(count, np.ascontiguousarray(pairs, np.int64))
+    labels = _components(count, np.ascontiguousarray(pairs, np.int64), fewest)
     if labels.max() > np.iinfo(LABEL).max:
         return labels
     return labels.astype(LABEL)
@@ -27,12 +28,16 @@ def find_root(parents: Ints, node: int) -> int:
 
 
 @kernel
-def _components(count: int, pairs: Ints) -> Ints:
+def _components(count: int, pairs: Ints, fewest: int) -> Ints:
     parents = np.arange(count)
+    groups_left = count
     for pair in range(len(pairs)):
+        if groups_left <= fewest:
+            break
         left = find_root(parents, pairs[pair, 0])
         right = find_root(parents, pairs[pair, 1])
         parents[max(left, right)] = min(left, right)
+        groups_left -= left != right
     # A root is the first node of its group, so it is labelled before the others.
     labels = np.empty(count, np.int64)
     groups = 0

@@ -17,24 +17,28 @@ _TO_BEAT = 0
 _MEASURED = 1
 
 
-def nearest(targets: Space, sources: Space, count: int) -> tuple[Ints, Floats]:
+def nearest(targets: Space, sources: Space, count: int, tolerance: float = 0.0) -> tuple[Ints, Floats]:
     """Each target's `count` nearest sources, or all if there are fewer, and its distances to them.
 
-    Both arrays are (targets, count), with the nearest first and the lowest index first on ties.
+    Both arrays are (targets, count), with the nearest first and the lowest index first on ties. Distances that differ
+    by less than the share `tolerance` are tied.
     """
     count = min(count, sources.rows)
     neighbours = np.zeros((targets.rows, count), np.int32)
     apart = np.full((targets.rows, count), np.inf)
     pieces = spans(targets.rows, sources.rows * sources.width + _SORTING_WORK * count**2)
-    parallel.each(lambda span: _search(targets, sources, span.start, span.stop, neighbours, apart), pieces)
+    parallel.each(lambda span: _search(targets, sources, span.start, span.stop, tolerance, neighbours, apart), pieces)
     return neighbours, apart
 
 
 @kernel
-def _search(targets: Space, sources: Space, start: int, stop: int, neighbours: Ints, apart: Floats) -> None:
+def _search(
+    targets: Space, sources: Space, start: int, stop: int, tolerance: float, neighbours: Ints, apart: Floats
+) -> None:
     """A source that beats the last of a target's neighbours joins them, by insertion sort."""
     tile = new_tile(targets)
     scratch = aligned(2, targets.masses)
+    margin = 1 - tolerance
     for first in range(start, stop, WIDE):
         loaded = load_tile(tile, targets, first)
         for lane in range(WIDE):
@@ -50,10 +54,10 @@ def _search(targets: Space, sources: Space, start: int, stop: int, neighbours: I
                 target = first + lane
                 distance = scratch[_MEASURED, lane]
                 place = neighbours.shape[1] - 1
-                while place and apart[target, place - 1] > distance:
+                while place and apart[target, place - 1] * margin > distance:
                     neighbours[target, place] = neighbours[target, place - 1]
                     apart[target, place] = apart[target, place - 1]
                     place -= 1
                 neighbours[target, place] = row
                 apart[target, place] = distance
-                scratch[_TO_BEAT, lane] = apart[target, -1]
+                scratch[_TO_BEAT, lane] = apart[target, -1] * margin

@@ -84,9 +84,9 @@ class Space(NamedTuple):
             return self._replace(**{name: getattr(self, name).astype(np.float32) for name in fields})
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Metric:
-    """A distance between rows, with its settings."""
+    """A distance between rows, with its settings. Equal metrics share whatever is cached under one of them."""
 
     distance: str
     """Its name in the API, such as "gower"."""

@@ -56,6 +56,35 @@ class Hierarchical(AlgorithmSpec):
     )
 
 
+class Genie(AlgorithmSpec):
+    """Single linkage in which the smallest cluster must merge next whenever the sizes grow too unequal."""
+
+    about = About(suits="Groups of any shape and of comparable size.", source="Gagolewski, Bartoszuk and Cena 2016")
+    name: Literal["genie"] = "genie"
+    gini_threshold: float = Field(
+        default=0.3,
+        ge=0,
+        le=1,
+        description="The Gini index of the clusters' sizes above which the smallest must merge. 1 is single linkage.",
+    )
+    sample_rows: int = Field(
+        default=10_000, ge=2, le=30_000, description="With more rows than this, the tree is built on a sample."
+    )
+
+
+class Spectral(AlgorithmSpec):
+    """Cuts the graph of nearest neighbours where few edges cross, by the eigenvectors of its normalised Laplacian."""
+
+    about = About(
+        suits="Groups of any shape, even if they touch.", source="Shi and Malik 2000; Damle, Minden and Ying 2019"
+    )
+    name: Literal["spectral"] = "spectral"
+    neighbours: int = Field(default=10, ge=1, le=200, description="How many of the nearest rows each row is joined to.")
+    sample_rows: int = Field(
+        default=10_000, ge=2, le=30_000, description="With more rows than this, the graph is built on a sample."
+    )
+
+
 class FuzzyCMeans(AlgorithmSpec):
     """Gives every row a share in every cluster."""
 
@@ -157,8 +186,8 @@ class Cnak(AlgorithmSpec):
 
 
 AnyAlgorithm = (
-    KMeans | KModes | KPrototypes | Hierarchical | FuzzyCMeans | Mixture | Rock | QRock | PretopoMD
-    | Kamila | ModhaSpangler | ClustMD | Hdbscan | DenseClus | Cnak
+    KMeans | KModes | KPrototypes | Hierarchical | Genie | Spectral | FuzzyCMeans | Mixture | Rock | QRock
+    | PretopoMD | Kamila | ModhaSpangler | ClustMD | Hdbscan | DenseClus | Cnak
 )  # fmt: skip
 Algorithm = Annotated[AnyAlgorithm, Field(discriminator="name")]
 ALGORITHMS: dict[str, type[AlgorithmSpec]] = {
