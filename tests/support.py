@@ -16,7 +16,7 @@ from rowkin.jobs.checks import feature_kinds
 from rowkin.jobs.generate import mixed_blobs
 from rowkin.models.format import read_predictors, write_predictors
 from rowkin.pipeline import run
-from rowkin.results import OUTLIER
+from rowkin.results import OUTLIER, Candidate
 from rowkin.specs.features import FeatureSpec
 from rowkin.specs.jobs import Cluster, Validate
 
@@ -58,6 +58,18 @@ def as_earlier(clustering):
     candidate = clustering.candidate
     sizes = clustering.sizes | {OUTLIER: candidate.outliers}
     return Earlier(clustering.predictor, candidate.algorithm, candidate.variant, clustering.names, sizes)
+
+
+def built_candidate(algorithm, k, **scores):
+    """A candidate that no job made, with these values of indices."""
+    fields = {"algorithm": algorithm, "variant": algorithm, "k": k, "sizes": [1] * k, "outliers": 0, "details": {}}
+    scored = {index: {"value": value} for index, value in scores.items()}
+    return Candidate(clustering_id=f"{algorithm}{k}", scores=scored, **fields)
+
+
+def one_cloud(rows=300):
+    """A table with no groups."""
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 3)), columns=["x", "y", "z"])
 
 
 def values(clustering):

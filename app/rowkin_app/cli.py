@@ -36,7 +36,7 @@ def run(
     url: Annotated[str | None, Option(help="A running service; by default a private one is started.")] = None,
     key: Annotated[str | None, Option(help="Its API key; by default $ROWKIN_KEY.")] = None,
     out: Annotated[
-        Path | None, Option(file_okay=False, help="Write labels.csv, report.html and result.json here.")
+        Path | None, Option(file_okay=False, help="Write labels.csv, report.html, result.json and recipe.json here.")
     ] = None,
     k: Annotated[str | None, Option("--k", help="The number of clusters, or a range such as 2-8.")] = None,
     algorithm: Annotated[list[str] | None, Option(help="Repeat for several; by default those that suit.")] = None,

@@ -143,7 +143,7 @@ class Client:
         return self.call("POST", f"/v1/jobs/{_id(job)}/cancel").json()
 
     def clustering(self, clustering: Json | str) -> Json:
-        """Return a clustering. Give its id, a candidate, or a job with a recommendation or a single candidate."""
+        """Return a clustering. Give its id, a candidate, a sweep for its best, or a job with one candidate."""
         return self.call("GET", _path(clustering)).json()
 
     def rename(self, clustering: Json | str, cluster: int, name: str) -> Json:
@@ -240,10 +240,10 @@ def _id(resource: Json | str) -> str:
 
 
 def chosen(job: Json) -> Json | None:
-    """A job's recommended clustering, or its only one."""
+    """A sweep's best clustering, even if its structure is `none`, or another job's only one."""
     result = job["result"]
     is_single = job["kind"] != "sweep" and len(result["candidates"]) == 1
-    return result["candidates"][0] if is_single else result["recommended"]
+    return result["candidates"][0] if is_single else result["best"]
 
 
 def _path(clustering: Json | str) -> str:
@@ -253,5 +253,5 @@ def _path(clustering: Json | str) -> str:
     is_job = "result" in clustering
     candidate = chosen(clustering) if is_job else clustering
     if candidate is None:
-        raise NotFound("The job recommends no clustering. Pick one of its `candidates`.")
+        raise NotFound("The job has no best clustering. Pick one of its `candidates`, if it has any.")
     return _path(candidate["clustering_id"])

@@ -9,6 +9,7 @@ from pathlib import Path
 from rich.console import Console
 
 from rowkin.errors import InvalidInput
+from rowkin.results import OUTLIER
 from rowkin_app.client import Client, Json, RowkinError, chosen
 from rowkin_app.terminal import plain, printable, show_result
 
@@ -30,10 +31,10 @@ def run_sweep(file: Path, options: Json, spec: Json, url: str | None, key: str |
                 threading.Thread(target=importlib.import_module, args=["rowkin_app.report.page"]).start()
             job = _wait_or_cancel(client, queued)
             clustering = client.clustering(job) if chosen(job) else None
-            show_result(console, dataset, job["result"], clustering)
+            show_result(console, dataset, job, clustering)
             if out:
                 _write_files(client, job, clustering, out, dataset["rows"])
-                console.print(plain(f"Wrote labels.csv, report.html and result.json to {out}"))
+                console.print(plain(f"Wrote labels.csv, report.html, result.json and recipe.json to {out}"))
     except (RowkinError, OSError) as error:
         raise InvalidInput(printable(str(error))) from None
 
@@ -57,8 +58,9 @@ def _client(url: str | None, key: str | None) -> AbstractContextManager[Client]:
 
 def _write_files(client: Client, job: Json, clustering: Json | None, out: Path, rows: int) -> None:
     (out / "result.json").write_text(json.dumps(job["result"], indent=1))
+    (out / "recipe.json").write_text(json.dumps(clustering["recipe"] if clustering else None, indent=1))
     client.download(f"/v1/jobs/{job['id']}/report", out / "report.html")
     if clustering:
         client.download(f"/v1/clusterings/{clustering['clustering_id']}/labels", out / "labels.csv", names=True)
-    else:  # With no groups, every row is in the one cluster.
-        (out / "labels.csv").write_text("row,cluster\n" + "".join(f"{row},0\n" for row in range(rows)))
+    else:  # No algorithm gave a clustering, so no row is in a cluster.
+        (out / "labels.csv").write_text("row,cluster\n" + "".join(f"{row},{OUTLIER}\n" for row in range(rows)))

@@ -6,17 +6,23 @@ from typing import Any
 
 from rich import box
 from rich.console import Console
+from rich.padding import Padding
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
 from rowkin.clusterings.words import describe
+from rowkin.results import Candidate, Result
+from rowkin_app import wording
 
 Json = dict[str, Any]
 LOG_SECONDS = 3
 """Between lines of progress, where there is no terminal for a bar."""
 SHOWN_INDICES = ("silhouette", "sledgeh", "calinski_harabasz", "davies_bouldin", "ari")
 SHOWN_DESCRIPTORS = 4
+SHOWN_SKIPS = 5
+BAR_WIDTH = 30
+"""In characters, for the k with the most support."""
 
 
 def printable(text: str) -> str:
@@ -45,59 +51,91 @@ def show_progress(events: Iterable[tuple[str, Json]]) -> None:
                 console.print(plain(f"{data['fraction']:4.0%} {data['stage']}"))
 
 
-def show_result(console: Console, dataset: Json, result: Json, clustering: Json | None) -> None:
-    """Print a sweep's result, and the clusters of the chosen `clustering` if there is one."""
-    features = result["features"]["columns"]
-    console.print(plain(f"{dataset['name']}: {dataset['rows']:,} rows, {len(features)} features", "bold"))
-    for note in (*dataset["notes"], *result["notes"]):
+def show_result(console: Console, dataset: Json, job: Json, clustering: Json | None) -> None:
+    """Print a sweep's result, and the clusters of its best `clustering` if there is one."""
+    result = Result.model_validate(job["result"])
+    assert result.features is not None
+    console.print(
+        plain(f"{dataset['name']}: {dataset['rows']:,} rows, {len(result.features.columns)} features", "bold")
+    )
+    for note in (*dataset["notes"], *result.notes):
         console.print(plain(f"  {note}", "dim"))
-    console.print(_candidates_table(result["candidates"], clustering))
+    if result.candidates:
+        best_id = clustering["clustering_id"] if clustering else None
+        console.print(_candidates_table(result.candidates, best_id, wording.is_short_list(job["spec"], result)))
+    if wording.shown_evidence(result):
+        console.print(plain(wording.evidence_title(result)))
+        console.print(_evidence_table(result))
     _show_verdict(console, result)
     if clustering:
         console.print(_clusters_table(clustering))
 
 
-def _show_verdict(console: Console, result: Json) -> None:
-    recommended = result["recommended"]
+def _show_verdict(console: Console, result: Result) -> None:
+    recommended = result.recommended
+    reasons = result.reasons or []
     if recommended:
-        choice = f"{recommended['k']} clusters by {recommended['algorithm']}"
-        trust = f"{result['structure']} structure, {recommended['confidence']} confidence"
-        console.print(plain(f"{choice}: {trust}", "bold"))
-        reasons = recommended["reasons"]
+        trust = f"{result.structure} structure, {recommended.confidence} confidence"
+        headline = f"{recommended.k} clusters by {recommended.algorithm}: {trust}"
+        reasons = recommended.reasons
+        if recommended.expected_ari is not None:
+            reasons = [*reasons, wording.expectation(recommended.expected_ari)]
+    elif result.best and wording.is_cut_cloud(result):
+        headline = f"One cloud, cut into {result.best.k} clusters by {result.best.algorithm}"
+        reasons = [wording.ONE_CLOUD, *reasons]
+    elif result.candidates:
+        headline = "No groups here." if result.structure else ""
     else:
-        if result["structure"]:
-            console.print(plain("No groups here.", "bold"))
-        reasons = result.get("reasons", [])
+        headline = "No clustering was found."
+        reasons = list(dict.fromkeys(skipped.reason for skipped in result.skipped))[:SHOWN_SKIPS]
+    console.print(plain(headline, "bold"))
     for reason in reasons:
-        console.print(plain(f"  {reason}"))
+        console.print(Padding.indent(plain(reason), 2))
 
 
-def _candidates_table(candidates: list[Json], chosen: Json | None) -> Table:
-    """Every k of the chosen algorithm, and the other algorithms at the chosen k. With no choice, the first serves."""
-    table = Table("", "algorithm", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+def _evidence_table(result: Result) -> Table:
+    table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     table.add_column("k", justify="right")
-    if not candidates:
-        return table
-    focus = chosen or candidates[0]
-    indices = [name for name in SHOWN_INDICES if name in focus["scores"]]
-    for name in indices:
-        table.add_column(name.replace("_", "\n"), justify="right")
-    for candidate in candidates:
-        if candidate["variant"] != focus["variant"] and candidate["k"] != focus["k"]:
-            continue
-        method = plain(_method_name(candidate, candidates))
-        scores = [_format_score(candidate["scores"][name]["value"]) for name in indices]
-        if chosen and candidate["clustering_id"] == chosen["clustering_id"]:
-            table.add_row("*", method, str(candidate["k"]), *scores, style="bold")
-        else:
-            table.add_row("", method, str(candidate["k"]), *scores)
+    table.add_column("support", justify="right")
+    table.add_column("")
+    table.add_column("best by")
+    evidence = wording.shown_evidence(result)
+    most_support = max(one.support for one in evidence)
+    for one in evidence:
+        bar = "#" * round(BAR_WIDTH * one.support / most_support)
+        is_best = result.best is not None and one.k == result.best.k
+        _add_marked_row(table, is_best, str(one.k), f"{one.support:.0%}", bar, plain(one.algorithm))
     return table
 
 
-def _method_name(candidate: Json, candidates: list[Json]) -> str:
+def _candidates_table(candidates: list[Candidate], best_id: str | None, is_short_list: bool) -> Table:
+    """All of a short list. Otherwise every k of the best's algorithm, and the other algorithms at the best's k."""
+    table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    table.add_column("algorithm", overflow="fold")
+    table.add_column("k", justify="right")
+    focus = next((one for one in candidates if one.clustering_id == best_id), candidates[0])
+    indices = [name for name in SHOWN_INDICES if name in focus.scores]
+    for name in indices:
+        table.add_column(name.replace("_", "\n"), justify="right", no_wrap=True)
+    for candidate in candidates:
+        if is_short_list or candidate.variant == focus.variant or candidate.k == focus.k:
+            method = plain(_method_name(candidate, candidates))
+            scores = [_format_score(candidate.scores[name].value) for name in indices]
+            _add_marked_row(table, candidate.clustering_id == best_id, method, str(candidate.k), *scores)
+    return table
+
+
+def _add_marked_row(table: Table, is_best: bool, *cells: str | Text) -> None:
+    if is_best:
+        table.add_row("*", *cells, style="bold")
+    else:
+        table.add_row("", *cells)
+
+
+def _method_name(candidate: Candidate, candidates: list[Candidate]) -> str:
     """The algorithm, with its parameters only where they tell it from another variant."""
-    variants = {other["variant"] for other in candidates if other["algorithm"] == candidate["algorithm"]}
-    return candidate["algorithm"] if len(variants) == 1 else candidate["variant"]
+    variants = {other.variant for other in candidates if other.algorithm == candidate.algorithm}
+    return candidate.algorithm if len(variants) == 1 else candidate.variant
 
 
 def _format_score(value: float | None) -> str:

@@ -7,10 +7,12 @@ import pyarrow as pa
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
+from rowkin.clusterings.clustering import Clustering
 from rowkin.errors import InvalidInput, TooLarge, unknown
 from rowkin.features.cells import GAP, as_text
 from rowkin.features.source import Source, as_table
 from rowkin.indices import external
+from rowkin.jobs.outcome import Outcome
 from rowkin.kernels.arrays import Ints
 from rowkin.pipeline import run
 from rowkin.results import DROPPED
@@ -29,8 +31,11 @@ class Clusterer(ClusterMixin, BaseEstimator):
     `features`, `distance` and `seed` are a job's fields of those names. `X` is a 2-D array, a dict of columns, or a
     pandas, Polars or Arrow table.
 
-    After `fit` there are `labels_` (rows,), `result_` as the API gives it, and `clustering_` with its descriptors. A
-    table with no groups gets one cluster, and `clustering_` is then None.
+    After `fit` there are `labels_` (rows,), `result_` as the API gives it, and `clustering_` with its descriptors and
+    its recipe. `structure_` is the sweep's verdict, `strong`, `weak` or `none`, or None if there was no sweep.
+
+    Under `none` the rows are one cloud. With `k` or `always_split`, the clusters are then the best cuts through that
+    cloud, and not separate groups. Otherwise every row gets the label 0, and `clustering_` is None.
     """
 
     def __init__(
@@ -41,6 +46,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         features: dict[str, Any] | None = None,
         distance: str = "auto",
         seed: int = 0,
+        always_split: bool = False,
     ) -> None:
         self.algorithm = algorithm
         self.k = k
@@ -48,12 +54,14 @@ class Clusterer(ClusterMixin, BaseEstimator):
         self.features = features
         self.distance = distance
         self.seed = seed
+        self.always_split = always_split
 
     def fit(self, X: Any, y: Any = None) -> Self:
         source = Source.of(X)
         outcome = run(source, self._job())
+        self.clustering_ = self._answer(outcome)
         self.result_ = outcome.result
-        self.clustering_ = outcome.best
+        self.structure_ = outcome.result.structure
         if self.clustering_ is None:
             self.labels_ = np.zeros(source.rows, int)
         else:
@@ -67,6 +75,15 @@ class Clusterer(ClusterMixin, BaseEstimator):
         if self.clustering_ is None:
             return np.zeros(source.rows, int)
         return self.clustering_.predictor.labels_of(source).astype(int)
+
+    def _answer(self, outcome: Outcome) -> Clustering | None:
+        """None stands for one cluster of all the rows."""
+        if outcome.best is None and self.k and self.k > 1:
+            reasons = dict.fromkeys(skipped.reason for skipped in outcome.result.skipped)
+            raise InvalidInput(" ".join([f"No clustering into {self.k} was found.", *reasons]))
+        if outcome.result.structure == "none" and not self.k and not self.always_split:
+            return None
+        return outcome.best
 
     def _job(self) -> Cluster | Sweep:
         fields = {"features": self.features or {}, "distance": self.distance, "seed": self.seed, "indices": []}

@@ -51,7 +51,7 @@ class Skipped(Record):
 
 
 class Choice(Record):
-    """The k that one index picks among one algorithm's candidates."""
+    """What one index picks among one algorithm's candidates or, in a default sweep, among them all."""
 
     index: str
     algorithm: str

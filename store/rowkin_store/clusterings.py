@@ -20,6 +20,8 @@ LABELS = "labels.arrow"
 MODELS = "models.npz"
 BATCH_CELLS = 4_000_000
 FEWEST_BATCH_ROWS = 4096
+RECIPE = "(recipe)"
+"""The key under which the column `details` also holds the clustering's recipe."""
 Rows = dict[str, list[Any]]
 """For each table's name, rows of values in the order of its columns."""
 
@@ -38,7 +40,7 @@ class ClusteringRow(NamedTuple):
     k: int
     outliers: int
     details: str
-    """JSON."""
+    """JSON: the candidate's details, and `RECIPE`."""
     columns: str
     """JSON: each feature and its kind."""
     prefix: str
@@ -56,17 +58,29 @@ class Clustering(Candidate):
     clusters: list[Cluster] = Field(
         description="By number, which is largest first unless they follow an earlier clustering."
     )
+    recipe: dict[str, Any] | None = Field(
+        description=(
+            "The body of a `cluster` job, less `dataset_id`, that gives the same labels on the same data. "
+            "Null for the clusterings of `validate` and `assign` jobs, and for those that 0.1.0 stored."
+        )
+    )
 
 
-def as_rows(made: list[Any], workspace: str, job_id: str, dataset_id: str) -> Rows:
-    """From the core's clusterings of one job. The compute process makes the rows for its supervisor."""
+def as_rows(made: list[Any], workspace: str, job_id: str, dataset_id: str, earlier_id: str | None) -> Rows:
+    """From the core's clusterings of one job. The compute process makes the rows for its supervisor.
+
+    `earlier_id` is the clustering that the job builds on, whose numbers its recipes must ask for too.
+    """
     rows: Rows = {"clusterings": [], "scores": [], "clusters": [], "descriptors": []}
     for position, clustering in enumerate(made):
         candidate = clustering.candidate
         key = candidate.clustering_id
         owners = workspace, job_id, dataset_id
         summary = candidate.algorithm, candidate.variant, candidate.k, candidate.outliers
-        details = json.dumps(candidate.details)
+        recipe = clustering.recipe
+        if recipe and earlier_id:
+            recipe = recipe | {"align_to": earlier_id}
+        details = json.dumps(candidate.details | {RECIPE: recipe})
         kinds = json.dumps(clustering.predictor.encoder.kinds)
         rows["clusterings"].append((key, *owners, position, *summary, details, kinds))
         for index, score in candidate.scores.items():
@@ -116,6 +130,8 @@ def get(connection: Connection, workspace: str, clustering_id: str) -> Clusterin
         for one in children(tables.clusters)
     ]
     scores = {one.name: Score(**one._mapping) for one in children(tables.scores)}
+    details = json.loads(row.details)
+    recipe = details.pop(RECIPE, None)
     return Clustering(
         clustering_id=row.id,
         job_id=row.job_id,
@@ -124,10 +140,11 @@ def get(connection: Connection, workspace: str, clustering_id: str) -> Clusterin
         variant=row.variant,
         k=row.k,
         outliers=row.outliers,
-        details=json.loads(row.details),
+        details=details,
         sizes=sorted((cluster.size for cluster in clusters), reverse=True),
         scores={name: scores[name] for name in INDICES if name in scores},
         clusters=clusters,
+        recipe=recipe,
     )
 
 

@@ -1,6 +1,7 @@
 """Jobs, their status and their events. Whatever changes a job or its tasks locks the job's row first."""
 
 import json
+import re
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -8,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
-from rowkin.results import Result
+from rowkin.results import Best, Result
 from rowkin_store import pending_deletions, tables
 from rowkin_store.database import Connection, Now, new_id, page
 from rowkin_store.problems import Fault, Problem, Refusal, not_found
@@ -19,6 +20,8 @@ Queue = Literal["short", "long"]
 FINAL = ("succeeded", "failed", "cancelled")
 
 _WITHOUT_RESULT = [column for column in jobs.columns if column.name != "result"]
+_OPENING_IN_0_1_0 = re.compile(r'\{"structure":[^,]+,"recommended":')
+"""Of a stored result. Later ones have `best` between these two fields."""
 
 
 class JobRow(NamedTuple):
@@ -94,8 +97,19 @@ def record(job: JobRow) -> Job:
 def as_json(job: JobRow) -> str:
     """The job as the API sends it. The result can be large, so its stored JSON is spliced in without being parsed."""
     opening = record(job).model_dump_json(exclude={"result"}).removesuffix("}")
-    result = job.result or "null"
-    return f'{opening},"result":{result}}}'
+    return f'{opening},"result":{result_json(job)}}}'
+
+
+def result_json(job: JobRow) -> str:
+    """The job's result, or `null`. One that 0.1.0 stored gains today's fields, with `best` from its recommendation."""
+    if job.result is None:
+        return "null"
+    if not _OPENING_IN_0_1_0.match(job.result):
+        return job.result
+    result = Result.model_validate_json(job.result)
+    if result.recommended:
+        result.best = Best(**dict(result.recommended))
+    return result.model_dump_json()
 
 
 def prefix_of(workspace: str, job_id: str) -> str:

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 from rowkin.errors import InvalidInput
 from rowkin.estimator import Clusterer, agreement, score, scores
-from tests.support import random_table, separate_blobs
+from tests.support import one_cloud, random_table, separate_blobs
 
 
 def test_the_estimator_clones_fits_and_predicts():
@@ -25,6 +25,24 @@ def test_the_estimator_clones_fits_and_predicts():
         estimator.predict(frame.drop(columns="x0"))
     numbers = frame.select_dtypes("number")
     assert adjusted_rand_score(truth, make_pipeline(StandardScaler(), Clusterer()).fit(numbers).predict(numbers)) == 1
+
+
+def test_a_given_k_cuts_one_cloud_and_the_verdict_says_so():
+    model = Clusterer(k=4).fit(one_cloud())
+    assert (model.structure_, set(model.labels_)) == ("none", {0, 1, 2, 3})
+    assert model.predict(one_cloud()).tolist() == model.labels_.tolist()
+
+
+def test_without_k_one_cloud_is_one_cluster_unless_it_must_be_split():
+    whole = Clusterer().fit(one_cloud())
+    assert (whole.structure_, whole.clustering_, set(whole.labels_)) == ("none", None, {0})
+    split = clone(whole).set_params(always_split=True).fit(one_cloud())
+    assert len(set(split.labels_)) == whole.result_.best.k > 1
+
+
+def test_a_k_that_cannot_be_had_is_refused():
+    with pytest.raises(InvalidInput, match="only 2 distinct rows"):
+        Clusterer(k=4).fit({"x": [0, 0, 0, 1, 1, 1]})
 
 
 def test_indices_are_plain_functions():

@@ -110,6 +110,18 @@ def test_new_jobs_and_reports_build_on_an_old_clustering(upgraded):
     assert "Regulars" in stack.http.get(f"/v1/jobs/{old['job_id']}/report").text
 
 
+def test_an_old_sweeps_best_is_its_recommendation(upgraded):
+    stack, answers = upgraded
+    sweeps = [one for one in answers["exchanges"] if "/jobs/" in one["path"] and one["reply"]["kind"] == "sweep"]
+    recommending = [one for one in sweeps if one["reply"]["result"]["recommended"]]
+    assert recommending
+    for exchange in recommending:
+        recommended = exchange["reply"]["result"]["recommended"]
+        job = stack.http.get(exchange["path"]).json()
+        assert job["result"]["best"] == {name: recommended[name] for name in ("clustering_id", "algorithm", "k")}
+    assert "The rows fall into" in stack.http.get(f"{recommending[0]['path']}/report").text
+
+
 def test_no_job_is_lost_in_an_upgrade(upgraded):
     stack, answers = upgraded
     if "interrupted" in answers:

@@ -1,11 +1,14 @@
 """The page, the report and /docs in a real browser, which may reach only the service."""
 
 import contextlib
+import json
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from rowkin_store import tables
 from tests.servers import Stack, program
+from tests.support import one_cloud
 
 HOSTILE = "<img src=x onerror=alert(1)>$a$"
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -65,16 +68,50 @@ def test_from_a_dropped_file_to_the_report_with_a_key(tmp_path, blobs):
         ({"kind": "cluster", "algorithm": {"name": "rock"}, "k": 3}, "The hierarchy"),
         ({"kind": "cluster", "algorithm": {"name": "pretopomd"}}, "The hierarchy"),
         ({"kind": "validate", "labels": ["truth", "c0"]}, "Silhouettes by cluster"),
-        ({"kind": "sweep", "features": {"include": ["c0"]}}, "Index curves over k"),
+        ({"kind": "sweep", "features": {"include": ["c0"]}}, "A map of the rows by cluster"),
+        ({"kind": "sweep", "algorithms": [{"name": "kmeans"}], "k": {"max": 4}}, "Index curves over k"),
         ({"kind": "explore"}, "The iVAT image"),
     ],
-    ids=["tree", "rock", "pretopomd", "validate", "no groups", "explore"],
+    ids=["tree", "rock", "pretopomd", "validate", "no groups", "curves", "explore"],
 )
 def test_each_kind_of_report_draws(embedded, blobs, spec, image):
     job = embedded.client.run(embedded.upload(blobs), **spec)
     with browsing(embedded.url) as page:
         page.goto(f"{embedded.url}/v1/jobs/{job['id']}/report")
         assert page.get_by_alt_text(image).evaluate("image => image.naturalWidth") > 0
+
+
+def test_the_page_and_the_report_show_one_clouds_cuts_and_their_evidence(embedded, tmp_path):
+    one_cloud().to_csv(tmp_path / "cloud.csv", index=False)
+    evidence = [{"k": 2, "support": 0.25, "algorithm": "kmeans"}, {"k": 3, "support": 0.75, "algorithm": "mixture"}]
+
+    def store_known_evidence(route):
+        job = route.fetch().json()
+        result = job["result"]
+        others = [one for one in result["candidates"] if one["clustering_id"] != result["best"]["clustering_id"]]
+        left_out = others[2:]
+        result |= {"evidence": evidence, "candidates": [one for one in result["candidates"] if one not in left_out]}
+        with embedded.store() as store, store.database.writing() as connection:
+            connection.execute(tables.jobs.update().filter_by(id=job["id"]).values(result=json.dumps(result)))
+        route.continue_()
+
+    with browsing(embedded.url) as page:
+        page.route("**/v1/jobs/*", store_known_evidence)
+        page.goto(embedded.url)
+        page.set_input_files("#file", tmp_path / "cloud.csv")
+        page.click("#start")
+        expect(page.locator("#verdict")).to_contain_text("One cloud, cut into", timeout=120_000)
+        expect(page.locator("#labels")).to_be_visible()
+        with page.context.expect_page(timeout=60_000) as opened:
+            page.click("#report")
+        report = opened.value
+        for shown, rows in ((page, "#supports tr"), (report, ".evidence tbody tr")):
+            expect(shown.locator("body")).to_contain_text("cuts through one cloud")
+            expect(shown.get_by_role("heading", name="How well each number of groups cuts the cloud")).to_be_visible()
+            expect(shown.locator(rows)).to_have_text(["225%kmeans", "375%mixture"])
+        expect(report.get_by_alt_text("Index curves over k")).to_have_count(0)
+        expect(report.locator("h2:text-is('Candidates') ~ div tbody tr")).to_have_count(3)
+        assert json.loads(report.locator("pre").inner_text())["kind"] == "cluster"
 
 
 def test_the_api_docs_work_offline(embedded):

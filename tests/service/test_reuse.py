@@ -1,6 +1,7 @@
 """The jobs that build on a clustering or on several datasets, and the command line."""
 
 import hashlib
+import json
 import subprocess
 
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from rowkin.jobs.generate import mixed_blobs
 from rowkin_app.client import NotFound, Refused
 from tests.servers import ROWKIN, logged_crashes
+from tests.support import one_cloud
 
 THREE = {"kind": "cluster", "algorithm": {"name": "kprototypes"}, "k": 3, "features": {"exclude": ["truth"]}}
 
@@ -163,3 +165,27 @@ def test_rowkin_run_prints_the_answer_and_writes_its_files(embedded, blobs, tmp_
     assert "fall into 3 groups" in (tmp_path / "out/report.html").read_text()
     refused = subprocess.run([*command, "--exclude", "x9"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (refused.returncode, refused.stderr.strip()[:32]) == (1, "rowkin: There is no column 'x9'.")
+
+
+def test_rowkin_run_cuts_one_cloud_into_the_k_that_was_asked_for(embedded, tmp_path):
+    one_cloud().to_csv(tmp_path / "cloud.csv", index=False)
+    command = [ROWKIN, "run", "cloud.csv", "--k", "4", "--out", ".", "--url", embedded.url]
+    printed = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True).stdout
+    assert "One cloud, cut into 4 clusters" in printed
+    assert set(pd.read_csv(tmp_path / "labels.csv")["cluster"]) == {0, 1, 2, 3}
+    assert "cuts through one cloud" in (tmp_path / "report.html").read_text()
+    recipe = json.loads((tmp_path / "recipe.json").read_text())
+    assert (recipe["kind"], recipe["k"]) == ("cluster", 4)
+
+
+def test_a_recipe_gives_the_same_labels_under_the_same_numbers(embedded, blobs):
+    client = embedded.client
+    dataset = embedded.upload(blobs)
+    earlier = client.run(dataset, **THREE | {"k": 7})
+    spec = {"algorithms": [{"name": "kmeans", "starts": 1}], "k": {"min": 4, "max": 5}, "truth": "truth", "seed": 3}
+    for candidate in client.run(dataset, align_to=id_of(earlier), **spec)["result"]["candidates"]:
+        clustering = client.clustering(candidate)
+        assert clustering["details"] == candidate["details"]
+        assert client.labels(client.run(dataset, **clustering["recipe"])) == client.labels(candidate)
+    assert client.clustering(client.run(dataset, "validate", labels=["truth"]))["recipe"] is None
+    assert client.clustering(client.run(dataset, "assign", clustering_id=id_of(earlier)))["recipe"] is None

@@ -20,7 +20,7 @@ from rowkin_store import clusterings, datasets, uploads
 from rowkin_store.blobs import Blobs
 from rowkin_store.reading.ingest import ingest
 from rowkin_store.reading.options import ReadOptions
-from rowkin_store.requests import AssignJob, GenerateJob, StabilityJob, StudyJob, parse_request
+from rowkin_store.requests import AssignJob, GenerateJob, StabilityJob, StudyJob, earlier_clustering_id, parse_request
 from rowkin_store.settings import Settings
 from rowkin_workers.orders import Answer, GeneratedDataset, Order
 
@@ -49,7 +49,8 @@ def perform(current: Callable[[], Order], host: Host, blobs: Blobs, settings: Se
     if outcome.clusterings:
         host.progress(0.97, "saving")
         _write_blobs(outcome.clusterings, blobs, current().prefix)
-    rows = clusterings.as_rows(outcome.clusterings, order.workspace, order.job_id, request.dataset_id)
+    earlier_id = earlier_clustering_id(request)
+    rows = clusterings.as_rows(outcome.clusterings, order.workspace, order.job_id, request.dataset_id, earlier_id)
     # A sweep has thousands of rows, which need no validating.
     return Answer.model_construct(result=outcome.result.model_dump_json(), rows=rows)
 

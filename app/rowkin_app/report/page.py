@@ -1,6 +1,7 @@
 """Gathers what a job's report shows. Its size does not depend on the table's."""
 
 import contextlib
+import json
 import math
 from typing import Any
 
@@ -17,11 +18,13 @@ from rowkin.features.table import Table
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.models.predictor import Predictor
 from rowkin.results import Candidate, Cluster, Result
+from rowkin.specs.indices import INDICES
+from rowkin_app import wording
 from rowkin_app.models import ModelCache
 from rowkin_app.report import plots
 from rowkin_store import clusterings, datasets
 from rowkin_store.clusterings import Clustering
-from rowkin_store.jobs import JobRow, record
+from rowkin_store.jobs import JobRow, record, result_json
 from rowkin_store.problems import not_found
 from rowkin_store.store import Store
 
@@ -45,20 +48,22 @@ _templates.filters |= {
     "count": "{:,}".format,
     "colour": plots.colour,
     "in_words": lambda descriptor: describe(descriptor.model_dump()),
+    "as_json": lambda value: json.dumps(value, ensure_ascii=False),
 }
+_templates.globals["wording"] = wording
 
 
 def render(store: Store, models: ModelCache, job: JobRow, clustering_id: str | None) -> str:
     """The HTML report of a job that has succeeded. It shows the given candidate, or else its answer."""
-    assert job.result is not None
-    result = Result.model_validate_json(job.result)
+    result = Result.model_validate_json(result_json(job))
     shown_id = _shown(result, clustering_id)
     dataset_id = job.spec.get("dataset_id")
     with store.database.reading() as connection:
         dataset = datasets.get(connection, job.workspace, dataset_id) if dataset_id else None
         row = clusterings.locate(connection, job.workspace, shown_id) if shown_id else None
         clustering = clusterings.get(connection, job.workspace, shown_id) if shown_id else None
-    indices = _main_indices(result.candidates)
+    is_short_list = wording.is_short_list(job.spec, result)
+    indices = _main_indices(result.candidates, is_short_list)
     page: dict[str, Any] = {
         "job": record(job),
         "result": result,
@@ -66,9 +71,11 @@ def render(store: Store, models: ModelCache, job: JobRow, clustering_id: str | N
         "dataset": dataset,
         "clustering": clustering,
         "indices": indices,
+        "is_short_list": is_short_list,
+        "picks": {(choice.index, choice.clustering_id) for choice in result.choices} if is_short_list else set(),
         "stability": _stability(result, shown_id),
     }
-    images = _job_images(result, indices, clustering)
+    images = _job_images(result, [] if is_short_list else indices, clustering)
     if clustering and row:
         row_values = pa.Table.from_batches(clusterings.read_labels(store.blobs, row))
         cards = clustering.clusters[:MOST_CARDS]
@@ -91,16 +98,18 @@ def _shown(result: Result, asked_for: str | None) -> str | None:
         if asked_for not in ids:
             raise not_found("candidate of this job", asked_for)
         return asked_for
-    if result.recommended:
-        return result.recommended.clustering_id
+    if result.best:
+        return result.best.clustering_id
     if ids and result.structure != "none":
         return ids[0]
     return None
 
 
-def _main_indices(candidates: list[Candidate]) -> list[str]:
+def _main_indices(candidates: list[Candidate], is_short_list: bool) -> list[str]:
     """The usual ones that have a value, filled up with others."""
     scored = dict.fromkeys(name for one in candidates for name, score in one.scores.items() if score.value is not None)
+    if is_short_list:  # Its mixtures are fitted in different views, where likelihoods cannot be compared.
+        scored = {name: None for name in scored if INDICES[name].family != "membership"}
     usual = [name for name in MAIN_INDICES if name in scored]
     others = [name for name in scored if name not in MAIN_INDICES]
     return (usual + others)[: len(MAIN_INDICES)]
@@ -115,6 +124,7 @@ def _stability(result: Result, shown_id: str | None) -> dict[int, float]:
 
 
 def _job_images(result: Result, indices: list[str], shown: Clustering | None) -> dict[str, str]:
+    """`indices` are those to draw curves of."""
     images = {}
     ks = {candidate.k for candidate in result.candidates}
     if indices and len(ks) > 1:

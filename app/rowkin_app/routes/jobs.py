@@ -101,7 +101,7 @@ def get_job_report(
     workspace: Workspace,
     job_id: PathId,
     clustering_id: Annotated[
-        str | None, Query(pattern=ID_PATTERN, description="Show this candidate, not the recommended one.")
+        str | None, Query(pattern=ID_PATTERN, description="Show this candidate, not the best one.")
     ] = None,
 ) -> HTMLResponse:
     """One self-contained page. Answers 409 until the job has succeeded."""

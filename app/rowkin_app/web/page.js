@@ -84,11 +84,42 @@ async function sweep() {
     [$("running").hidden, $("start").disabled] = [true, false];
   }
   if (job.status !== "succeeded") throw new Error(job.error?.detail ?? "The job was cancelled.");
-  const { recommended, structure, reasons } = job.result;
-  $("verdict").textContent = recommended ? `${recommended.k} groups: ${structure} structure, ${recommended.confidence} confidence` : "No groups here";
-  $("reasons").replaceChildren(...(recommended?.reasons ?? reasons).map((reason) => element("li", reason)));
-  [$("labels").hidden, $("done").hidden] = [!recommended, false];
+  showVerdict(job.result);
+  showEvidence(job.result);
+  $("labels").hidden = !job.result.best;
+  $("done").hidden = false;
   $("done").scrollIntoView();
+}
+
+// These words are also in wording.py, for the terminal and the report.
+function showVerdict({ structure, best, recommended, reasons, candidates }) {
+  let headline = candidates.length ? "No groups here" : "No clustering was found";
+  let summary = "";
+  if (recommended) {
+    headline = `${recommended.k} groups: ${structure} structure, ${recommended.confidence} confidence`;
+    const ari = recommended.expected_ari?.toFixed(2);
+    if (ari) summary = `Expect an ARI of about ${ari} against an expert's classes, where 1 is the same groups and 0 is chance.`;
+  } else if (best?.k > 1) {
+    headline = `One cloud, cut into ${best.k} groups`;
+    summary = "The rows form no separate groups, so these are cuts through one cloud. They can serve as segments, but other borders may fit about as well.";
+  }
+  $("verdict").textContent = headline;
+  $("summary").textContent = summary;
+  $("reasons").replaceChildren(...(recommended?.reasons ?? reasons ?? []).map((reason) => element("li", reason)));
+}
+
+function showEvidence({ structure, best, evidence }) {
+  $("evidence").hidden = evidence.length < 2;
+  $("evidence-title").textContent = structure === "none" ? "How well each number of groups cuts the cloud" : "The evidence for each number of groups";
+  const mostSupport = Math.max(...evidence.map((one) => one.support));
+  const rows = evidence.map(({ k, support, algorithm }) => {
+    const bar = Object.assign(element("div"), { className: "bar" });
+    bar.style.width = `${(100 * support) / mostSupport}%`;
+    const row = element("tr", ...[k, `${Math.round(100 * support)}%`, bar, algorithm].map((cell) => element("td", cell)));
+    row.classList.toggle("chosen", k === best?.k);
+    return row;
+  });
+  $("supports").replaceChildren(...rows);
 }
 
 async function open(path, download) {
@@ -104,4 +135,4 @@ $("start").onclick = guarded(sweep);
 $("cancel").onclick = guarded(() => call(`/v1/jobs/${job.id}/cancel`, { method: "POST" }));
 $("report").onclick = guarded(() => open(`/v1/jobs/${job.id}/report`));
 $("save").onclick = guarded(() => open(`/v1/jobs/${job.id}/report`, "report.html"));
-$("labels").onclick = guarded(() => open(`/v1/clusterings/${job.result.recommended.clustering_id}/labels?names=true`, "labels.csv"));
+$("labels").onclick = guarded(() => open(`/v1/clusterings/${job.result.best.clustering_id}/labels?names=true`, "labels.csv"));

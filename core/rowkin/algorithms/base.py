@@ -45,6 +45,10 @@ class Fit:
     hierarchy: Merges | NestedSets | None = None
     setting: str = ""
     """Tells apart fits of one spec that each have their own curve over k."""
+    pinned: dict[str, Any] = field(default_factory=dict)
+    """Parameters that must replace the spec's for it to give this fit alone, such as the one θ of a list."""
+    asked_k: int | None = None
+    """Where `k` is None, the k that was asked for, if the fit depends on it."""
     variant: str = ""
     recipe: dict[str, Any] = field(default_factory=dict)
     """The algorithm's spec. It and `variant` are filled in by `rowkin.partitions.fitting`."""

@@ -32,7 +32,8 @@ def aligned(clustering: Clustering, previous: Ints, earlier: Earlier) -> Cluster
     names = {number: earlier.names.get(number, name) for number, name in by_new_number(clustering.names).items()}
     details = clustering.candidate.details | {"moved": _moves(overlaps, numbers)}
     predictor = clustering.predictor
-    return Clustering(
+    return replace(
+        clustering,
         candidate=clustering.candidate.model_copy(update={"details": details}),
         row_values=clustering.row_values | {"cluster": renumbered(clustering.labels, numbering), "previous": previous},
         names=names,

@@ -9,6 +9,7 @@ import numpy as np
 from rowkin.clusterings.clustering import Clustering
 from rowkin.clusterings.descriptors import DescriptorValues, Traits, ranked, traits
 from rowkin.clusterings.names import cluster_names
+from rowkin.clusterings.recipes import recipe_of
 from rowkin.features.table import Table
 from rowkin.indices.inputs import SharedStatistics, Statistics
 from rowkin.indices.scoring import Scorecard
@@ -18,13 +19,14 @@ from rowkin.models.predictor import Predictor
 from rowkin.models.reference import ReferenceSample
 from rowkin.partitions.partition import Partition
 from rowkin.results import Candidate
+from rowkin.specs.jobs import ScoredJob
 
 GIVEN_RECIPE = {"name": "mixture"}
 """What fits the resamples of a partition that was made elsewhere."""
 
 
 def build_clusterings(
-    shared: SharedStatistics, cards: list[Scorecard], describe_only: Table | None, most_descriptors: int, id_prefix: str
+    spec: ScoredJob, shared: SharedStatistics, cards: list[Scorecard], describe_only: Table | None, id_prefix: str
 ) -> list[Clustering]:
     """A clustering for each of the job's partitions, which `cards` score in the same order.
 
@@ -39,7 +41,7 @@ def build_clusterings(
     def build(position: int, card: Scorecard) -> Clustering:
         statistics = shared[position]
         partition = statistics.partition
-        names, descriptors = _describe(statistics, others[position] if others else None, most_descriptors)
+        names, descriptors = _describe(statistics, others[position] if others else None, spec.descriptors)
         candidate = Candidate(
             **dict(partition.preview),
             clustering_id=f"{id_prefix}{position}",
@@ -54,6 +56,7 @@ def build_clusterings(
             cluster_scores=_cluster_scores(card, partition.k),
             descriptors=dict(enumerate(descriptors)),
             predictor=_predictor(partition, shared.table, reference, voters),
+            recipe=recipe_of(partition.fit, spec) if partition.fit else None,
         )
 
     return [build(position, card) for position, card in enumerate(cards)]

@@ -21,6 +21,8 @@ class Clustering:
     cluster_scores: dict[int, dict[str, float]]
     descriptors: dict[int, list[DescriptorValues]]
     predictor: Predictor
+    recipe: dict[str, Any] | None = None
+    """The fields of the `Cluster` spec that gives these labels on the same data. None if no algorithm was run."""
 
     @property
     def labels(self) -> Ints:

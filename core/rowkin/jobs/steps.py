@@ -22,12 +22,13 @@ from rowkin.indices.inputs import SharedStatistics
 from rowkin.indices.scoring import Request, applicable, name_of, score
 from rowkin.jobs.checks import check, described_kinds
 from rowkin.jobs.outcome import Outcome
+from rowkin.jobs.short_list import choices_among
 from rowkin.kernels import parallel
 from rowkin.partitions.fitting import fit_algorithm
 from rowkin.partitions.given import read_classes
 from rowkin.partitions.labelling import label_table
 from rowkin.partitions.partition import Partition
-from rowkin.results import FeatureUse, Result, Skipped
+from rowkin.results import Candidate, Choice, FeatureUse, Result, Skipped
 from rowkin.selection.rules import choices
 from rowkin.specs.algorithm import AlgorithmSpec
 from rowkin.specs.jobs import ScoredJob, Sweep, TableJob
@@ -50,6 +51,7 @@ class Steps:
     host: Host
     context: Context
     feature_use: FeatureUse
+    is_default_sweep: bool
 
     def fit(self, algorithms: Sequence[AlgorithmSpec], ks: list[int]) -> tuple[list[Partition], list[Skipped]]:
         """Fit each algorithm for all k, and label the table.
@@ -104,7 +106,7 @@ class Steps:
 
         self.host.progress(DESCRIBING, "describing")
         describe_only = self._describe_only(spec)
-        clusterings = build_clusterings(shared, cards, describe_only, spec.descriptors, self.host.id_prefix)
+        clusterings = build_clusterings(spec, shared, cards, describe_only, self.host.id_prefix)
         if align_to is None:
             return clusterings
         previous = align_to.predictor.labels_of(self.source)
@@ -115,12 +117,19 @@ class Steps:
         candidates = [clustering.candidate for clustering in clusterings]
         result = Result(
             candidates=candidates,
-            choices=choices(candidates) if len(candidates) > 1 else [],
+            choices=self._choices(candidates),
             features=self.feature_use,
             notes=list(self.context.notes),
             **fields,
         )
         return Outcome(result, clusterings)
+
+    def _choices(self, candidates: list[Candidate]) -> list[Choice]:
+        if len(candidates) < 2:
+            return []
+        if self.is_default_sweep:
+            return choices_among(candidates)
+        return choices(candidates)
 
     def _describe_only(self, spec: ScoredJob) -> Table | None:
         kinds = described_kinds(spec.features, self.source)
@@ -144,7 +153,8 @@ def encoded(spec: TableJob, source: Source, host: Host) -> Iterator[Steps]:
         feature_use = FeatureUse(
             columns=dict(kinds), rows=len(table) - dropped, distance=context.metric.distance, scale=spec.features.scale
         )
-        yield Steps(source, host, context, feature_use)
+        is_default_sweep = isinstance(spec, Sweep) and not spec.algorithms
+        yield Steps(source, host, context, feature_use, is_default_sweep)
 
 
 def _metric(distance: str, table: Table) -> Metric:

@@ -16,10 +16,13 @@ from rowkin.jobs.sweep import sweep
 from rowkin.kernels.arrays import Floats, Mask
 from rowkin.partitions.given import read_classes
 from rowkin.results import Comparison, MethodRecord, StudyReport, StudyTable, TunedWeights
+from rowkin.specs.algorithms import Hierarchical, KMeans, Mixture
 from rowkin.specs.jobs import Sweep
 
 BASELINE = "always 2"
 RECOMMENDATION = "recommendation"
+CURVE_ALGORITHMS = [KMeans(), Hierarchical(), Mixture()]
+"""What the indices are judged on if the sweep names no algorithms. Its own candidates have no curves over k."""
 FOLDS = 5
 VARIATION_PENALTY = 0.2
 WEIGHT_STEPS = 10
@@ -58,10 +61,12 @@ def study(tables: Sequence[tuple[str, Callable[[], Source], Sweep]], tunes: bool
 def _sweep(name: str, source: Source, spec: Sweep) -> _Swept:
     assert spec.truth is not None
     outcome = sweep(spec, source, Host())
+    recommended = outcome.result.recommended
+    if not spec.algorithms:
+        outcome = sweep(spec.model_copy(update={"algorithms": CURVE_ALGORITHMS}), source, Host())
     chosen = {BASELINE: [2]}
     for choice in outcome.result.choices:
         chosen.setdefault(choice.index, []).append(choice.k)
-    recommended = outcome.result.recommended
     chosen[RECOMMENDATION] = [recommended.k if recommended else 1]
     classes, _ = read_classes(source, spec.truth)
     true_k = len(np.unique(classes[classes >= 0]))

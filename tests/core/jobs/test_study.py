@@ -1,4 +1,4 @@
-"""A study's statistics and tuning. Each table's sweep is replaced by a known outcome."""
+"""A study's statistics and tuning. In most tests, each table's sweep is replaced by a known outcome."""
 
 from itertools import product
 from statistics import fmean, median, pstdev
@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from rowkin.features.source import Source
 from rowkin.host import Host
 from rowkin.jobs import study
 from rowkin.results import StudyTable
+from rowkin.specs.jobs import Sweep
+from tests.support import separate_blobs
 
 PUBLISHED_WEIGHTS = (0.3, 0.1, 0.5, 0.1)
 TRUE_K = np.array([2, 3, 4, 5, 4, 3, 5])
@@ -103,3 +106,10 @@ def test_of_equally_accurate_weights_those_that_vary_less_between_folds_win(monk
     tuned = report_of(monkeypatch, curves).sledgeh
     assert min(tuned.weights[2:]) > min(tuned.weights[:2])
     assert tuned.accuracy == pytest.approx(0.8)
+
+
+def test_with_no_algorithms_named_the_indices_still_choose_on_whole_curves():
+    frame, truth = separate_blobs(categories=0)
+    spec = Sweep(truth="truth", k={"max": 6}, indices=["sse"])
+    report = study.study([("blobs", lambda: Source.of(frame.assign(truth=truth)), spec)], tunes=False, host=Host())
+    assert report.tables[0].chosen == {"always 2": [2], "sse": [3, 3, 3], "recommendation": [3]}

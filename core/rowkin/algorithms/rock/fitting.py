@@ -23,10 +23,18 @@ def fit(spec: Rock, context: Context, ks: list[int]) -> Fits:
         answers = _fit_rows(spec, context, rows, ks)
     except TooManyLinks:
         rows_in_memory = int((context.memory / BYTES_PER_PAIR / 2) ** 0.5)  # A search runs two exponents at once.
-        rows = Rows.of(context, spec, min(SAMPLE_ROWS, rows_in_memory))
-        answers = _fit_rows(spec, context, rows, ks)
+        limit = min(SAMPLE_ROWS, rows_in_memory)
+        rows = Rows.of(context, spec, limit)
+        answers = [_with_sample_rows(answer, limit) for answer in _fit_rows(spec, context, rows, ks)]
     context.note_sampling(spec.name, rows.sample)
     return answers
+
+
+def _with_sample_rows(answer: Fit | NoFit, limit: int) -> Fit | NoFit:
+    """Alone, or with more memory, the same setting might be run on all the rows."""
+    if isinstance(answer, NoFit):
+        return answer
+    return replace(answer, pinned=answer.pinned | {"sample_rows": limit})
 
 
 def _fit_rows(spec: Rock, context: Context, rows: Rows, ks: list[int]) -> list[Fit | NoFit]:
@@ -90,7 +98,9 @@ def _fit_of_run(spec: Rock, run: MergeRun, k: int, silhouette_in_search: float |
         details["leftovers"] = int((reduction.with_outliers == OUTLIER).sum())
         details["mismatch_silhouette"] = reduction.silhouette
     details["criterion"] = run.criterion(labels)
-    return run.rows.as_fit(promised_k, labels, theta, f, spec.leftovers, details=details, hierarchy=run.hierarchy)
+    return run.rows.as_fit(
+        promised_k, labels, theta, f, spec.leftovers, details=details, hierarchy=run.hierarchy, asked_k=k
+    )
 
 
 def _no_fit(k: int, where: str) -> NoFit:

@@ -90,8 +90,9 @@ class Rows:
         else:
             first_copies = np.searchsorted(self.copies, self.sample.merged_into)
             known = labels[first_copies]
-        setting = f"at theta={theta:g}" if self.is_theta_swept else ""
-        return Fit(k, model, known=KnownLabels(self.sample.rows, known), setting=setting, **fields)
+        if self.is_theta_swept:
+            fields |= {"setting": f"at theta={theta:g}", "pinned": {"theta": theta}}
+        return Fit(k, model, known=KnownLabels(self.sample.rows, known), **fields)
 
     @property
     def _is_one_to_one(self) -> bool:
