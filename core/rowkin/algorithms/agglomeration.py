@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from rowkin.distances.components import components
 from rowkin.errors import TooLarge
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.compilation import kernel, step
-from rowkin.kernels.lanes import WIDE, bits, lowest_bit, maximum, minimum, smallest, store, wide
+from rowkin.kernels.lanes import WIDE, bits, lowest_bit, maximum, minimum, padded, smallest, store, wide
 
 WARD, AVERAGE, COMPLETE, SINGLE = range(4)
 LINKAGES = {"ward": WARD, "average": AVERAGE, "complete": COMPLETE, "single": SINGLE}
@@ -52,6 +53,16 @@ def agglomerate(matrix: Floats, weights: Floats, linkage: str) -> tuple[Ints, Fl
     if linkage == "ward":
         heights = np.sqrt(heights)
     return pairs[order], heights[order]
+
+
+def join_clusters(distances: Floats, sizes: Floats, linkage: str, k: int) -> Ints:
+    """(clusters,): which of k groups each joins, from (clusters, clusters) `distances` whose diagonal is not read."""
+    count = len(sizes)
+    matrix: Floats = np.zeros((count, padded(count, WIDE)))
+    matrix[:, :count] = distances
+    np.fill_diagonal(matrix, 0)
+    pairs, _ = agglomerate(matrix, sizes, linkage)
+    return components(count, pairs[: count - k])
 
 
 @step

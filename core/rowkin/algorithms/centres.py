@@ -1,9 +1,11 @@
 """The fit that k-means, k-modes and k-prototypes share. They differ only in their `CentreRule`."""
 
 from rowkin.algorithms.base import Context, Fit
-from rowkin.algorithms.coreset import affordable_coreset
+from rowkin.algorithms.coreset import affordable_rows, coreset
 from rowkin.algorithms.restarts import best_runs
+from rowkin.algorithms.subspace import rows_to_separate
 from rowkin.features.batch import Features
+from rowkin.features.sample import Sample
 from rowkin.models.centres import Centres
 from rowkin.models.costs import CentreRule, costs_of
 from rowkin.statistics.tallies import Centroids
@@ -12,7 +14,28 @@ from rowkin.statistics.tallies import Centroids
 def fit_centres(context: Context, ks: list[int], rule: CentreRule, starts: int, binned: bool = False) -> list[Fit]:
     """For each k, the best of that many starts of Lloyd's algorithm. With `binned`, numbers count as categories."""
     rows = context.sample.binned if binned else context.sample
-    sample = affordable_coreset(rows, len(context.sample))
+    ks_by_size: dict[int, list[int]] = {}
+    for k in ks:
+        ks_by_size.setdefault(_sample_size(rows, k), []).append(k)
+    fits: dict[int, Fit] = {}
+    for size, of_size in ks_by_size.items():
+        found = _fit_sample(context, coreset(rows, size), of_size, rule, starts, binned)
+        fits.update(zip(of_size, found, strict=True))
+    return [fits[k] for k in ks]
+
+
+def _sample_size(rows: Sample, k: int) -> int:
+    """The affordable rows, doubled until they can separate k groups. Nearby values of k thus share a sample."""
+    encoder = rows.features.encoder
+    size = affordable_rows(len(encoder.names))
+    while size < rows_to_separate(encoder, k):
+        size *= 2
+    return min(size, len(rows))
+
+
+def _fit_sample(
+    context: Context, sample: Sample, ks: list[int], rule: CentreRule, starts: int, binned: bool
+) -> list[Fit]:
     runs = best_runs(context, sample, ks, rule, starts)
     models = [Centres(*run.costs, binned) for run in runs]
     if not sample.is_whole:

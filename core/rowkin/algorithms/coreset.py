@@ -38,8 +38,12 @@ def affordable_coreset(sample: Sample, limit: int, cells_per_row: int | None = N
     """A coreset of at most `limit` rows, or fewer if they are very wide. By default a row has a cell per column."""
     if cells_per_row is None:
         cells_per_row = len(sample.features.encoder.names)
-    affordable = max(AFFORDABLE_CELLS // cells_per_row, ALWAYS_AFFORDABLE_ROWS)
-    return coreset(sample, min(limit, affordable))
+    return coreset(sample, min(limit, affordable_rows(cells_per_row)))
+
+
+def affordable_rows(cells_per_row: int) -> int:
+    """How many rows of that width an iterative method can fit quickly."""
+    return max(AFFORDABLE_CELLS // cells_per_row, ALWAYS_AFFORDABLE_ROWS)
 
 
 @cached_function

@@ -42,6 +42,12 @@ def run_from_seeds(features: Features, rule: CentreRule, draws: Floats) -> Run:
     return converge(features, rule, costs_of(one_seed_each, features.encoder, rule), k, ROUGH_TOLERANCE)
 
 
+def run_from_labels(features: Features, rule: CentreRule, labels: Ints, k: int, tolerance: float) -> Run:
+    """Converge from the centres of the k clusters in the (rows,) `labels`."""
+    start = costs_of(tally_rows(features, labels, k), features.encoder, rule)
+    return converge(features, rule, start, k, tolerance)
+
+
 def converge(features: Features, rule: CentreRule, start: Costs, k: int, tolerance: float) -> Run:
     """Iterate from the k centres of `start` until no row moves, or the cost changes by under that share of itself."""
     costs = Costs(*(part.copy() for part in start))

@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.algorithms.agglomeration import agglomerate
+from rowkin.algorithms.agglomeration import join_clusters
 from rowkin.algorithms.rock.rows import Rows
 from rowkin.distances.cluster_distances import silhouettes
-from rowkin.distances.components import components
 from rowkin.features.batch import Features
-from rowkin.kernels.arrays import LABEL, Floats, Ints
-from rowkin.kernels.lanes import WIDE, padded
+from rowkin.kernels.arrays import LABEL, Ints
 from rowkin.models.neighbourhood import item_overlaps, similarities
 from rowkin.results import OUTLIER
 from rowkin.statistics.tallies import Centroids
@@ -63,14 +61,11 @@ def reduce_to_k(rows: Rows, labels: Ints, k: int, minimum_size: int) -> Reductio
 
 def _join_by_average_linkage(centroids: Centroids, k: int) -> Ints:
     """(clusters,): which of k groups each cluster is in, by the Jaccard distance of the clusters' mean counts."""
-    count = len(centroids.sizes)
     weights = centroids.encoder.item_weights
     supports = centroids.supports
     mean_items = supports @ weights
-    matrix: Floats = np.zeros((count, padded(count, WIDE)))
-    matrix[:, :count] = 1 - similarities((supports * weights) @ supports.T, mean_items, mean_items)
-    pairs, _ = agglomerate(matrix, centroids.sizes, "average")
-    return components(count, pairs[: count - k])
+    distances = 1 - similarities((supports * weights) @ supports.T, mean_items, mean_items)
+    return join_clusters(distances, centroids.sizes, "average", k)
 
 
 def _assign_leftovers(features: Features, labels: Ints, k: int) -> Ints:
