@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,12 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 from sklearn import metrics
-from sklearn.cluster import KMeans
+from sklearn.cluster import KMeans, SpectralClustering
+from sklearn.datasets import make_moons
 
 from benchmarks.harness import DATA, job, library, peer_seconds, seconds
 from benchmarks.peers.cases import CENTROID_INDICES, blobs, case, coded, report
 from rowkin.features.famd import Famd
-from rowkin.jobs.generate import big_blobs
+from rowkin.jobs.generate import big_blobs, mixed_blobs
 from tests.support import read
 
 
@@ -129,6 +131,41 @@ def trees(_):
             seconds(ours, 3),
             1,
         )
+
+
+def shaped_tables():
+    """Each is a name, points and their groups. The last has more rows than the graph methods fit."""
+    yield "moons, 10,000 × 2", *make_moons(10_000, noise=0.08, random_state=29)
+    for rows, columns in ((1000, 10), (10_000, 20), (30_000, 10)):
+        table = mixed_blobs(rows, 6, columns, 0, deviation=0.1, seed=29)
+        yield f"blobs, {rows:,} × {columns}", coded(table.drop_columns("truth")).to_numpy(), table["truth"].to_numpy()
+
+
+def beside_graph_peer(name, peer_name, peer_for, target):
+    """`peer_for(k)` makes the peer's estimator. A new one is made for each run, since genieclust keeps its tree."""
+    for work, points, truth in shaped_tables():
+        k = len(np.unique(truth))
+        spec = {"algorithm": {"name": name}, "k": k, "features": {"scale": "none"}, "indices": [], "descriptors": 0}
+        ours = library(pd.DataFrame(points).add_prefix("x"), kind="cluster", **spec)
+        found = []
+        theirs = peer_seconds(lambda k=k, points=points, found=found: found.append(peer_for(k).fit_predict(points)))
+        our_ari = metrics.adjusted_rand_score(truth, ours().clusterings[0].labels)
+        quality = f"ARI {our_ari:.3f}, theirs {metrics.adjusted_rand_score(truth, found[0]):.3f}"
+        report(f"{name.title()}, {work}, k = {k}", peer_name, theirs, seconds(ours), target, quality)
+
+
+@case
+def genie(_):
+    from genieclust import Genie
+
+    beside_graph_peer("genie", "genieclust", Genie, 1)
+
+
+@case
+def spectral(_):
+    # scikit-learn counts a row among its own neighbours.
+    options = {"affinity": "nearest_neighbors", "n_neighbors": 11, "assign_labels": "cluster_qr", "random_state": 0}
+    beside_graph_peer("spectral", "scikit-learn", partial(SpectralClustering, n_jobs=-1, **options), 10)
 
 
 @case

@@ -19,6 +19,8 @@ from rowkin.specs.algorithms import Spectral
 FEWEST_EIGENVECTORS = 16
 LEAST_AFFINITY = 1e-3
 """No edge is weaker, so that a remote row still follows its neighbours, and is not lost in rounding."""
+LEAST_SHARE = 1e-100
+"""Of the heaviest row's weight. The product of two much smaller shares would be 0, and leave a row with no edge."""
 
 
 def fit(spec: Spectral, context: Context, ks: list[int]) -> Fits:
@@ -66,7 +68,7 @@ def affinities(graph: NeighbourGraph, weights: Floats) -> sparse.csr_array:
     scales = np.maximum(graph.distances.mean(axis=1), np.finfo(float).tiny)
     with np.errstate(over="ignore"):
         exponents = (graph.distances / scales[:, None]) * (graph.distances / scales[graph.neighbours])
-    shares = weights / weights.max()
+    shares = np.maximum(weights / weights.max(), LEAST_SHARE)
     edges = np.maximum(np.exp(-exponents), LEAST_AFFINITY) * shares[:, None] * shares[graph.neighbours]
     starts = np.arange(rows + 1, dtype=np.int32) * count
     directed = sparse.csr_array((edges.ravel(), graph.neighbours.flatten(), starts), shape=(rows, rows))
