@@ -1,0 +1,72 @@
+"""Finds columns that are the parts of one whole, drawn from one Dirichlet distribution.
+
+Parts with a constant sum lie in a simplex, and crowd its corners if the concentration is low. That looks like groups,
+but is what independent amounts give when each is divided by their total (Aitchison, 1986).
+"""
+
+import numpy as np
+from scipy.special import betainc, kolmogi
+
+from rowkin.distances.components import components
+from rowkin.features.batch import Features
+from rowkin.kernels.arrays import Floats, Ints
+
+CONSTANT = 0.05
+"""A sum is constant if its variance is under this share of what independent parts would give."""
+SIGNIFICANCE = 0.001
+MOST_NUMBERS = 200
+
+
+def dirichlet_parts(rows: Features) -> set[str]:
+    """The names of the numbers of these unweighted rows that one Dirichlet, or several apart, accounts for."""
+    is_mostly_present = np.isnan(rows.values).mean(axis=0) < 0.5
+    candidates = np.flatnonzero(is_mostly_present & ~(rows.values < 0).any(axis=0))
+    values = rows.values[:, candidates]
+    values = values[~np.isnan(values).any(axis=1)]
+    if not 2 <= len(candidates) <= min(MOST_NUMBERS, len(values) / 2):
+        return set()
+    wholes = [parts for parts in _constant_sums(values) if _is_dirichlet(values[:, parts])]
+    return {rows.encoder.names[j] for parts in wholes for j in candidates[parts]}
+
+
+def _constant_sums(values: Floats) -> list[Ints]:
+    """Sets of columns with a constant sum. In the projection onto the directions of no variance, each is a block."""
+    varying = np.flatnonzero(np.ptp(values, axis=0) > 0)
+    if len(varying) < 2:
+        return []
+    deviations = values[:, varying].std(axis=0)
+    variances, axes = np.linalg.eigh(np.corrcoef(values[:, varying].T))
+    flat = axes[:, variances < CONSTANT]
+    projection = flat @ flat.T
+    lengths = np.sqrt(np.diag(projection))
+    # A part's share in its sum's direction is its deviation, whereas other columns have only noise there.
+    is_part = lengths > CONSTANT * lengths.max()
+    is_aligned = (projection > 0.9 * np.outer(lengths, lengths)) & is_part & is_part[:, None]
+    blocks = components(len(varying), np.argwhere(is_aligned))
+    sets = [np.arange(len(varying)), *(np.flatnonzero(blocks == block) for block in np.unique(blocks[is_part]))]
+    return [
+        varying[parts]
+        for parts in sets
+        if values[:, varying[parts]].sum(axis=1).var() < CONSTANT * (deviations[parts] ** 2).sum()
+    ]
+
+
+def _is_dirichlet(parts: Floats) -> bool:
+    """Kolmogorov's test of each of the (rows, parts) against its Beta, by moments, with a rounding step of slack."""
+    shares = parts / parts.sum(axis=1).mean()
+    means = shares.mean(axis=0)
+    concentration = (means * (1 - means)).sum() / shares.var(axis=0).sum() - 1
+    if concentration <= 0:
+        return False
+    bound = kolmogi(SIGNIFICANCE / len(means)) / np.sqrt(len(shares))
+    for column, mean in zip(shares.T, means, strict=True):
+        distinct, counts = np.unique(column, return_counts=True)
+        step = max(np.diff(distinct).min(), 1e-3)
+        up_to = np.cumsum(counts) / len(column)
+        below = up_to - counts / len(column)
+        shape = (concentration * mean, concentration * (1 - mean))
+        too_many = up_to - betainc(*shape, (distinct + step).clip(0, 1))
+        too_few = betainc(*shape, (distinct - step).clip(0, 1)) - below
+        if max(too_many.max(), too_few.max()) > bound:
+            return False
+    return True
