@@ -1,4 +1,4 @@
-"""The papers' experiments on rowkin. Arguments: `rock`, `pretopomd`, `comparison`, `sledgeh`."""
+"""The papers' experiments on rowkin. The arguments are names in `PARTS`."""
 
 import sys
 import time
@@ -18,6 +18,7 @@ from rowkin.host import Host
 from rowkin.jobs.generate import baskets, catbird, catbird_sizes, mixed_blobs
 from rowkin.jobs.study import study
 from rowkin.kernels import parallel
+from rowkin.pipeline import run
 from rowkin.specs.jobs import Sweep
 from tests.support import cluster, values
 
@@ -47,6 +48,25 @@ def rock():
     for name, frame in tables.items():
         row(name, k := frame["truth"].nunique(), *(f"{ari(frame, method, k):.2f}" for method in ("rock", "kmodes")))
     row("100,000 baskets", 8, f"{ari(baskets(100_000, 8, 20_000, seed=9), 'rock', 8):.2f}", "")
+
+
+def rock_encodings():
+    """ROCK on `dna_splice`, in which three 0/1 columns code each letter, and 000 is the fourth."""
+    frame = pd.read_csv(DATA / "labelled/dna_splice.csv", dtype=str)
+    truth = frame.pop("truth")
+    flags = frame.to_numpy(int)
+    letters = np.array(list("TACG"))[flags.reshape(len(flags), -1, 3) @ [1, 2, 3]]
+    encodings = {
+        "0 and 1 are items": frame,
+        "only 1 is an item": pd.DataFrame({"basket": [list(frame.columns[one == 1]) for one in flags]}),
+        "60 letters": pd.DataFrame(letters).add_prefix("position "),
+    }
+    heading("Encoding", "ROCK's ARI", "The best among the settings tried")
+    for name, table in encodings.items():
+        labelled = table.assign(truth=truth)
+        tried = cluster(table, "rock", 3, descriptors=0).candidate.details["tried"]
+        best = max(ari(labelled, {"name": "rock", "theta": one["theta"], "h": one["h"]}, 3) for one in tried)
+        row(name, f"{ari(labelled, 'rock', 3):.2f}", f"{best:.2f}")
 
 
 def pretopomd():
@@ -165,9 +185,36 @@ def sledgeh():
         row(weights, measured("categorical", by_distance, [{"name": "sledgeh", "weights": weights}])["sledgeh"])
 
 
+def textbook_rock():
+    """Table 16 with a fixed θ and no treatment of leftovers, as hit rate / mean relative error."""
+    indices = ["calinski_harabasz", "cubage", "davies_bouldin", "silhouette", "sledge", "sledgeh"]
+    heading("θ", "Tables with one partition for every k", *indices)
+    for theta in (0.5, 0.7, 0.8):
+        algorithm = {"name": "rock", "theta": theta, "leftovers": "keep", "sample_rows": 3000}
+        spec = Sweep(algorithms=[algorithm], k={"max": 10}, indices=indices, distance="euclidean", select_by="sledgeh")
+        errors = []
+        unvarying = 0
+        for _, _, frame, _ in SUITES["categorical"](0):
+            true_k = frame.pop("truth").nunique()
+            candidates = sorted(run(frame, spec).result.candidates, key=lambda one: one.k)
+            unvarying += len(candidates) == 1
+            errors.append([abs(first_best_k(candidates, index) - true_k) / true_k for index in indices])
+        row(theta, unvarying, *(f"{np.mean(one == 0):.2f} / {one.mean():.2f}" for one in np.array(errors).T))
+
+
+def first_best_k(candidates, index):
+    """The lowest k to ask for that gives the best score. The first candidate answers k = 2, whatever its own k."""
+    sign = -1 if index == "davies_bouldin" else 1
+    scored = [one.scores[index].value for one in candidates]
+    best = np.argmax([-np.inf if value is None else sign * value for value in scored])
+    return candidates[best].k if best else 2
+
+
+PARTS = {part.__name__: part for part in (rock, rock_encodings, pretopomd, comparison, sledgeh, textbook_rock)}
+
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    for part in sys.argv[1:] or ["rock", "pretopomd", "comparison", "sledgeh"]:
+    for part in sys.argv[1:] or PARTS:
         with parallel.serial_blas():
-            {"rock": rock, "pretopomd": pretopomd, "comparison": comparison, "sledgeh": sledgeh}[part]()
+            PARTS[part]()
         print()

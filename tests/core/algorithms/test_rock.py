@@ -105,6 +105,22 @@ def test_leftovers_are_kept_marked_or_placed():
     assert groups(marked.labels[marked.labels >= 0]) == groups(placed.labels[marked.labels >= 0])
 
 
+@pytest.mark.parametrize("dtype", [int, bool, str])
+def test_a_shared_zero_is_a_shared_item_except_in_a_basket(dtype):
+    """Any two rows share 4 of their 8 items, which are all zeros."""
+    flags = pd.DataFrame(np.eye(6).astype(int).astype(dtype)).add_prefix("flag")
+    textbook = {"name": "rock", "theta": 0.5, "leftovers": "keep"}
+    assert cluster(flags, textbook).candidate.k == 1
+    assert cluster({"basket": [[name] for name in flags] * 2}, textbook).candidate.k == 6
+
+
+def test_a_sweep_of_textbook_rock_has_one_candidate_once_the_links_run_out():
+    frame = pd.DataFrame({name: list("abcdefgh") * 3 for name in "pq"})
+    textbook = {"name": "rock", "theta": 0.5, "leftovers": "keep"}
+    result = run(frame, Sweep(algorithms=[textbook], k={"max": 6}, indices=["silhouette"])).result
+    assert [one.k for one in result.candidates] == [8]
+
+
 def test_a_list_of_thetas_gives_a_curve_for_each():
     frame, _ = random_table(1, 200, 0, 7)
     result = run(
