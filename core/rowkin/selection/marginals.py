@@ -51,10 +51,11 @@ def unrounded(values: Floats, random: np.random.Generator) -> Floats:
     """The (rows,) values, which have no gaps, each moved to a random point among those that would round to it.
 
     A value reaches halfway to each of its neighbours, so the steps may widen gradually, as those of a logarithm do.
-    It reaches at most twice as far on one side as on the other, so that an empty stretch stays empty.
+    It reaches at most twice as far on one side as on the other, so that an empty stretch stays empty. Values with no
+    ties stay as they are.
     """
     distinct, places = np.unique(values, return_inverse=True)
-    if len(distinct) < 2:
+    if len(distinct) < 2 or len(distinct) == len(values):
         return values
     steps = np.pad(np.diff(distinct), 1, "edge")
     below = np.minimum(steps[:-1], 2 * steps[1:]) / 2

@@ -11,6 +11,7 @@ import numpy as np
 
 from rowkin.features.batch import Features
 from rowkin.features.cells import GAP
+from rowkin.features.encoder import Category, Encoder
 from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.selection.marginals import unrounded
 
@@ -70,12 +71,25 @@ def _starts_with_spike(counts: Ints) -> bool:
     return bool(counts[0] > max(SPIKE_SHARE * counts.sum(), SPIKE_HEIGHT * counts[1]))
 
 
+def with_ratings_coded(rows: Features, is_amount: Mask, points: Floats) -> Features:
+    """The rows with (rows, any) `points` as their numbers, and with their ratings as the first categories."""
+    ratings = _ratings(rows, is_amount)
+    coded = [
+        Category(name=f"rating {j}", levels=[*map(str, range(max(1, levels.max() + 1)))])
+        for j, levels in enumerate(ratings)
+    ]
+    encoder = Encoder(
+        numbers=Features.of_numbers(points, rows.weights).encoder.numbers, categories=[*coded, *rows.encoder.categories]
+    )
+    return rows.recoded(encoder, points, np.column_stack([*ratings, rows.codes]).astype(np.int32))
+
+
 def read_answers(rows: Features, is_amount: Mask) -> tuple[Ints, Mask]:
     """The (rows, answers) levels from 0, with none unused and `GAP` for gaps, and which answers have no order.
 
     Constant answers are left out. So are, of too many, those in which the fewest rows differ from the commonest level.
     """
-    ratings = [_levels(column, ~np.isnan(column)) for column in rows.values.T[~is_amount]]
+    ratings = _ratings(rows, is_amount)
     categories = [_levels(_rarest_merged(column), column >= 0) for column in rows.codes.T]
     answers = np.array([*ratings, *categories, *_common_items(rows)], int).reshape(-1, len(rows))
     is_nominal = (np.arange(len(answers)) >= len(ratings)) & (answers.max(axis=1) > 1)
@@ -83,6 +97,10 @@ def read_answers(rows: Features, is_amount: Mask) -> tuple[Ints, Mask]:
     dissent = np.array([one.sum() - one.max() for one in counts])
     kept = np.argsort(-dissent, kind="stable")[: min(MOST_ANSWERS, np.count_nonzero(dissent))]
     return answers[kept].T, is_nominal[kept]
+
+
+def _ratings(rows: Features, is_amount: Mask) -> list[Ints]:
+    return [_levels(column, ~np.isnan(column)) for column in rows.values.T[~is_amount]]
 
 
 def _levels(cells: Floats | Ints, is_present: Mask) -> Ints:

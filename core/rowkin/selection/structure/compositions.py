@@ -5,7 +5,7 @@ but is what independent amounts give when each is divided by their total (Aitchi
 """
 
 import numpy as np
-from scipy.special import betainc, kolmogi
+from scipy.special import betainc, betaincinv, chndtr
 
 from rowkin.distances.components import components
 from rowkin.features.batch import Features
@@ -13,7 +13,11 @@ from rowkin.kernels.arrays import Floats, Ints
 
 CONSTANT = 0.05
 """A sum is constant if its variance is under this share of what independent parts would give."""
-SIGNIFICANCE = 0.001
+SIGNIFICANCE = 0.01
+BINS = 8
+FINEST_STEP = 1e-4
+SLACK = 0.05
+"""Rounding and a fit by moments may put each bin's share off by this many standard deviations."""
 MOST_NUMBERS = 200
 
 
@@ -52,21 +56,22 @@ def _constant_sums(values: Floats) -> list[Ints]:
 
 
 def _is_dirichlet(parts: Floats) -> bool:
-    """Kolmogorov's test of each of the (rows, parts) against its Beta, by moments, with a rounding step of slack."""
+    """Pearson's χ² test of each of the (rows, parts) against its Beta distribution, which is fitted by moments."""
     shares = parts / parts.sum(axis=1).mean()
     means = shares.mean(axis=0)
     concentration = (means * (1 - means)).sum() / shares.var(axis=0).sum() - 1
-    if concentration <= 0:
+    if concentration < FINEST_STEP:  # Each row is all one part.
         return False
-    bound = kolmogi(SIGNIFICANCE / len(means)) / np.sqrt(len(shares))
+    statistic = 0.0
+    freedoms = 0
     for column, mean in zip(shares.T, means, strict=True):
-        distinct, counts = np.unique(column, return_counts=True)
-        step = max(np.diff(distinct).min(), 1e-3)
-        up_to = np.cumsum(counts) / len(column)
-        below = up_to - counts / len(column)
         shape = (concentration * mean, concentration * (1 - mean))
-        too_many = up_to - betainc(*shape, (distinct + step).clip(0, 1))
-        too_few = betainc(*shape, (distinct - step).clip(0, 1)) - below
-        if max(too_many.max(), too_few.max()) > bound:
-            return False
-    return True
+        # The edges of the bins lie halfway between rounded values.
+        step = max(np.diff(np.unique(column)).min(), FINEST_STEP)
+        quantiles = betaincinv(*shape, np.arange(1, BINS) / BINS)
+        edges = np.unique(np.floor(quantiles / step) + 0.5) * step
+        expected = len(column) * np.diff(betainc(*shape, edges.clip(0, 1)), prepend=0, append=1)
+        observed = np.bincount(np.searchsorted(edges, column), minlength=len(expected))
+        statistic += ((observed - expected) ** 2 / np.maximum(expected, 1)).sum()
+        freedoms += len(edges)
+    return bool(1 - chndtr(statistic, freedoms, len(shares) * freedoms * SLACK**2) > SIGNIFICANCE)

@@ -4,6 +4,7 @@ An answer is its normal cut at thresholds, as in Pearson's (1900) tetrachoric an
 correlation. So answers that follow a few continuous traits are one cloud, however strongly they are related.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -66,35 +67,28 @@ def scores_and_cloud(
 ) -> tuple[Floats, Floats]:
     """The table's normal scores, and those of about `cloud_rows` rows of one cloud with its correlations and gaps.
 
-    `amounts` is (rows, amounts), with no gaps. `answers` and `is_nominal` are those of `read_answers`. In both results
-    an amount or an ordered answer has one column, and a nominal answer has one for each level.
+    `amounts` is (rows, amounts), with no gaps. `answers` and `is_nominal` are those of `read_answers`. Both results
+    have a column for each amount and then one for each answer.
     """
-    ranks = _ordered(answers, is_nominal)
-    scales = [Scale.of(column) for column in ranks.T]
     amount_scores = np.empty(amounts.shape)
     for j, column in enumerate(amounts.T):
         scores = unimodal(column, random).normal_scores
         amount_scores[:, j] = (scores - scores.mean()) / scores.std()
-    correlations = latent_correlations(amount_scores, ranks, scales)
+    ranks = _ordered(answers, is_nominal)
+    scales = [Scale.of(column) for column in ranks.T]
+    real = np.column_stack([amount_scores, *map(Scale.scores, scales, ranks.T)])
+    correlations = latent_correlations(real, ranks >= 0, scales)
 
-    gaps = np.tile(ranks < 0, (-(-cloud_rows // len(ranks)), 1))
-    normals = random.standard_normal((len(gaps), len(correlations))) @ np.linalg.cholesky(correlations).T
-    cloud_amounts, leanings = np.split(normals, [amounts.shape[1]], axis=1)
-    real: list[Floats] = [amount_scores]
-    cloud = [cloud_amounts]
-    for j, scale in enumerate(scales):
-        drawn = np.where(gaps[:, j], GAP, np.searchsorted(scale.thresholds, leanings[:, j]))
-        coordinates = scale.coordinates(is_nominal[j])
-        real.append(coordinates[ranks[:, j]])
-        cloud.append(coordinates[drawn])
-    return np.hstack(real), np.hstack(cloud)
+    gaps = np.tile(ranks < 0, (math.ceil(cloud_rows / len(ranks)), 1))
+    cloud = np.linalg.cholesky(correlations) @ random.standard_normal((len(correlations), len(gaps)))
+    for normals, scale, is_gap in zip(cloud[amounts.shape[1] :], scales, gaps.T, strict=True):
+        normals[:] = scale.scores(np.where(is_gap, GAP, np.searchsorted(scale.thresholds, normals)))
+    return real, cloud.T
 
 
 class Scale(NamedTuple):
     """An answer's levels as stretches of a standard normal."""
 
-    shares: Floats
-    """(levels,)."""
     thresholds: Floats
     """(levels − 1,)."""
     means: Floats
@@ -106,12 +100,11 @@ class Scale(NamedTuple):
         counts = np.bincount(ranks[ranks >= 0])
         shares = counts / counts.sum()
         thresholds = ndtri(np.cumsum(shares)[:-1])
-        return cls(shares, thresholds, -np.diff(_normal_density(thresholds), prepend=0, append=0) / shares)
+        return cls(thresholds, -np.diff(_normal_density(thresholds), prepend=0, append=0) / shares)
 
-    def coordinates(self, is_nominal: bool) -> Floats:
-        """(levels + 1, columns): where each level lies, about a mean of 0. The last row, for a gap, is that mean."""
-        levels = np.eye(len(self.shares)) - self.shares if is_nominal else self.means[:, None]
-        return np.vstack([levels, np.zeros(levels.shape[1])])
+    def scores(self, ranks: Ints) -> Floats:
+        """(rows,): the mean of each row's level, or 0 for a gap."""
+        return np.where(ranks < 0, 0, self.means[ranks])
 
     def hermite_coefficients(self) -> Floats:
         """(terms,), from degree 1, of the step function that takes the normal to its level's mean."""
@@ -140,16 +133,15 @@ def _ordered(answers: Ints, is_nominal: Mask) -> Ints:
     return ranks
 
 
-def latent_correlations(amount_scores: Floats, ranks: Ints, scales: list[Scale]) -> Floats:
-    """The correlations of the normals behind (rows, amounts) standard scores and then (rows, answers) ranks.
+def latent_correlations(scores: Floats, is_answered: Mask, scales: list[Scale]) -> Floats:
+    """(columns, columns): the correlations of the normals behind the (rows, columns) scores.
 
-    Each level is scored by its normal's mean. By Mehler's formula, the covariance of two columns' scores is
-    Σ aₘ bₘ ρᵐ, where a and b are their Hermite coefficients. That rises with ρ, so bisection finds it.
+    The last columns are answers, one for each of `scales` and each column of `is_answered`. The others are standard.
+    By Mehler's formula, the covariance of two columns is Σ aₘ bₘ ρᵐ, where a and b are their Hermite coefficients.
+    That rises with ρ, so bisection finds it.
     """
-    count = amount_scores.shape[1]
-    answer_scores = [scale.coordinates(False)[column] for scale, column in zip(scales, ranks.T, strict=True)]
-    scores = np.hstack([amount_scores, *answer_scores])
-    present = np.hstack([np.ones(amount_scores.shape), ranks >= 0])
+    count = scores.shape[1] - len(scales)
+    present = np.hstack([np.ones((len(scores), count)), is_answered])
     # Yates's correction of half a row: two rare answers that never meet are not thereby opposites.
     steps = np.array([0] * count + [np.diff(scale.means).max() for scale in scales])
     half_row = np.outer(steps, steps) / 2

@@ -8,7 +8,7 @@ shows. Heavy tails do neither. The axes follow from the covariance alone, which 
 from itertools import combinations_with_replacement
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
+from scipy.special import chndtr, ndtr
 
 from rowkin.kernels.arrays import Floats
 
@@ -16,6 +16,8 @@ SKEWNESS_AXES = 6
 FLATNESS_AXES = 3
 RIDGE = 0.05
 """Added to each axis's variance, so that a thin axis, as between a total and its parts, is not magnified."""
+SLACK = 0.02
+"""No real table is exactly a copula, so the tests allow each moment to be off by this many standard deviations."""
 NO_VARIANCE = 1e-9
 
 
@@ -37,17 +39,24 @@ def skewness_p_value(real: Floats, cloud: Floats) -> float:
     if not varies.any():
         return 1.0
     differences = (cubes[:, : len(real)].mean(axis=1) - cubes[:, len(real) :].mean(axis=1)) @ directions[:, varies]
-    statistic = (differences**2 / variances[varies]).sum() / (1 / len(real) + 1 / len(cloud))
-    return float(chdtrc(varies.sum(), statistic))
+    rows = _effective_rows(real, cloud)
+    statistic = rows * (differences**2 / variances[varies]).sum()
+    return float(1 - chndtr(statistic, varies.sum(), rows * varies.sum() * SLACK**2))
 
 
 def flatness_p_value(real: Floats, cloud: Floats) -> float:
-    """A test that on no leading axis the (rows, axes) `real` has the greater mean deviation. Bonferroni's bound."""
+    """Bonferroni's test that on no leading axis the (rows, axes) `real` has a greater mean deviation than `cloud`."""
     points = np.vstack([real, cloud]).T[:FLATNESS_AXES]
-    of_real, of_cloud = np.split(_residuals(np.abs(points), _quadratic_terms(points)), [len(real)], axis=1)
-    variances = np.maximum(of_real.var(axis=1), of_cloud.var(axis=1)) * (1 / len(real) + 1 / len(cloud))
-    excesses = (of_real.mean(axis=1) - of_cloud.mean(axis=1)) / np.sqrt(variances + NO_VARIANCE)
-    return min(1.0, float(len(points) * ndtr(-excesses.max())))
+    deviations = _residuals(np.abs(points), _quadratic_terms(points))
+    of_real, of_cloud = np.split(deviations.T, [len(real)])
+    spreads = np.sqrt(np.maximum(of_real.var(axis=0), of_cloud.var(axis=0)) + NO_VARIANCE)
+    excess = ((of_real.mean(axis=0) - of_cloud.mean(axis=0)) / spreads).max()
+    p_value = ndtr((SLACK - excess) * np.sqrt(_effective_rows(real, cloud)))
+    return min(1.0, float(len(points) * p_value))
+
+
+def _effective_rows(real: Floats, cloud: Floats) -> float:
+    return 1 / (1 / len(real) + 1 / len(cloud))
 
 
 def _products(points: Floats, degree: int) -> Floats:

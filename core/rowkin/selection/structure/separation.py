@@ -7,7 +7,7 @@ The halves of one Gaussian are 2.65 apart on it, and those of a uniform 3.46, in
 import numpy as np
 
 from rowkin.features.batch import Features
-from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.models.memberships import linear_scores, one_hot
 from rowkin.models.mixture import MixtureFamily
 from rowkin.selection.structure.discriminant import Discriminant
@@ -16,23 +16,20 @@ ONE_CATEGORY = 1.8
 """The most that one category counts for, because any cloud can be cut cleanly along a category."""
 
 
-def separations(features: Features, labels: Ints, random: np.random.Generator) -> Floats:
-    """(k, k), for weighted rows and their (rows,) labels. No cluster is empty."""
+def separations(features: Features, labels: Ints) -> Floats:
+    """(k, k), with an infinite diagonal, for weighted rows with no gaps and their (rows,) labels, none unused."""
     k = labels.max() + 1
-    numbers = _filled_from_mates(features.scaled, np.isnan(features.values), labels, random)
-    codes = _filled_from_mates(features.codes, features.codes < 0, labels, random)
-    filled = features.recoded(features.encoder, np.nan_to_num(features.values), codes)
-    items = filled.items.matrix(features.encoder.item_count)
-    shares = MixtureFamily.of(filled, "diagonal").shares(one_hot(labels, features.weights, k) @ items)
-    log_shares = np.log(shares)
-    scores = Discriminant.of(numbers, labels, features.weights).scores(numbers) + linear_scores(log_shares, items)
+    items = features.items.matrix(features.encoder.item_count)
+    shares = MixtureFamily.of(features, "diagonal").shares(one_hot(labels, features.weights, k) @ items)
+    scores = Discriminant.of(features.values, labels, features.weights).scores(features.values)
+    scores += linear_scores(np.log(shares), items)
 
     means = np.empty((3, k, k))
     variances = np.empty((3, k, k))
     for cluster in range(k):
         inside = np.flatnonzero(labels == cluster)
         odds = scores[cluster, inside] - scores[:, inside]
-        leading_odds = _odds_by_leading_category(filled, inside, shares, cluster)
+        leading_odds = _odds_by_leading_category(features, inside, shares, cluster)
         margins = np.stack([odds, leading_odds, odds - leading_odds])
         weights = features.weights[inside] / features.weights[inside].sum()
         means[:, cluster] = margins @ weights
@@ -44,8 +41,11 @@ def separations(features: Features, labels: Ints, random: np.random.Generator) -
     return apart
 
 
-def _filled_from_mates(cells: np.ndarray, gaps: np.ndarray, labels: Ints, random: np.random.Generator) -> np.ndarray:
-    """Each gap takes the cell of another row of its cluster, or else the odds would vary with how much a row shows."""
+def filled_from_mates(cells: np.ndarray, gaps: Mask, labels: Ints, random: np.random.Generator) -> np.ndarray:
+    """The (rows, columns) cells, with each gap taking the cell of another row of its cluster.
+
+    Otherwise a row's odds would vary with how much it shows, and clusters that are far apart would seem to overlap.
+    """
     filled = cells.copy()
     by_cluster = np.argsort(labels, kind="stable")
     for j in np.flatnonzero(gaps.any(axis=0) & ~gaps.all(axis=0)):
