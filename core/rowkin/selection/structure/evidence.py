@@ -19,9 +19,7 @@ from rowkin.selection.structure.valleys import column_valleys, pair_valleys
 SIGNIFICANCE = 0.01
 """Of each test of the table's shape."""
 DEEP_VALLEY = 17.0
-"""A deviance. Even a flat cloud reaches it on only about one line in a thousand."""
-EMPTY_BORDER = 20.0
-"""In bits, which is about one chance in a million: the methods search very many borders."""
+"""A deviance, which is about −2 log p. Even a flat cloud reaches it on only about one line in a thousand."""
 APART = 4.5
 """In standard deviations. The halves of one Gaussian are 2.65 apart, and those of a uniform 3.46."""
 REMOTE = 8.0
@@ -41,8 +39,16 @@ MOST_PAIRS = 8
 class Evidence:
     """A table as the tests read it. Labels are those of the searched rows, in two or more clusters, none empty."""
 
-    def __init__(self, rows: Features, searched: Sample, random: np.random.Generator) -> None:
-        """`rows` are unweighted rows of the pool, with the columns to test. `searched` may have more columns."""
+    def __init__(self, rows: Features, searched: Sample, column_count: int, random: np.random.Generator) -> None:
+        """`rows` are unweighted rows of the pool, with the columns to test. `searched` may have more columns.
+
+        The table had `column_count` columns. If few were kept, it may be for a chance pattern, so the tests ask more.
+        """
+        chances = max(1.0, column_count / len(rows.encoder.names))
+        self._significance = SIGNIFICANCE / chances
+        self._deep_valley = DEEP_VALLEY + 2 * np.log(chances)
+        # In bits. The methods are taken to have tried as many borders as there are pairs of rows.
+        self._empty_border = 2 * np.log2(len(searched))
         self._random = random
         self._rows = rows
         self._searched = searched.features.select(rows.encoder.names)
@@ -61,8 +67,8 @@ class Evidence:
 
     def has_valley_in_column(self) -> bool:
         deviances = column_valleys(self._amounts)
-        # Each further column is a further chance, and a deviance is about −2 log p.
-        return bool(len(deviances) and deviances.max() > DEEP_VALLEY + 2 * np.log(len(deviances)))
+        # Each further column is a further chance.
+        return bool(len(deviances) and deviances.max() > self._deep_valley + 2 * np.log(len(deviances)))
 
     def has_valley_between(self, labels: Ints) -> bool:
         """Between some cluster and its nearest."""
@@ -72,7 +78,7 @@ class Evidence:
         return bool(self._has_valley(discriminant, discriminant.neighbours(MOST_PAIRS)).any())
 
     def has_empty_border(self, labels: Ints) -> bool:
-        return bool(self._is_amount.any() and (self._graph.emptiness(labels) > EMPTY_BORDER).any())
+        return bool(self._is_amount.any() and (self._graph.emptiness(labels) > self._empty_border).any())
 
     def has_remote_cluster(self, labels: Ints) -> bool:
         """By the amounts alone."""
@@ -100,7 +106,7 @@ class Evidence:
             return False
         scores = scores_and_cloud(self._filled[taken], answers, is_nominal, CLOUD_ROWS, self._random)
         real, cloud = on_leading_axes(*scores)
-        return min(skewness_p_value(real, cloud), flatness_p_value(real, cloud)) < SIGNIFICANCE
+        return min(skewness_p_value(real, cloud), flatness_p_value(real, cloud)) < self._significance
 
     def parts_every_pair(self, labels: Ints) -> bool:
         """Whether each two clusters have a wide separation, an empty border or a valley."""
@@ -111,13 +117,13 @@ class Evidence:
         if not is_close.any() or not self._is_amount.any():
             return not is_close.any()
         # This also clears two clusters that do not meet, whose emptiness is NaN.
-        is_close &= self._graph.emptiness(labels) <= EMPTY_BORDER
+        is_close &= self._graph.emptiness(labels) <= self._empty_border
         return bool(self._has_valley(self._discriminant(labels), np.argwhere(is_close)).all())
 
     def _has_valley(self, discriminant: Discriminant, pairs: Ints) -> Mask:
         # Filled cells are no evidence: they only repeat the chance dips of the others.
         observed_share = 1 - np.isnan(self._amounts).mean()
-        return observed_share * pair_valleys(self._points, discriminant, pairs) > DEEP_VALLEY
+        return observed_share * pair_valleys(self._points, discriminant, pairs) > self._deep_valley
 
     def _discriminant(self, labels: Ints) -> Discriminant:
         return Discriminant.of(self._searched_points, labels, self._searched.weights)

@@ -33,17 +33,18 @@ def judge_structure(
     """Whether the table has groups and, if so, whether every two clusters of `best` are clearly apart.
 
     `pool` is in the prepared view, and `searched` is a coreset of it. `best` and each of `others` are (len(searched),)
-    labels from 0, with no cluster empty. `unprepared` is the pool in its own units, in which a constant sum can be
-    seen; by default `pool` is taken to be that.
+    labels from 0, with no cluster empty. `unprepared` is the pool before its preparation, which shows a constant
+    sum and how many columns were left out; by default `pool` is taken to be that.
     """
     rows = _independent_rows(pool, EVIDENCE_ROWS)
     if len(rows) < 2 * LEAST_ROWS or len(searched) < 2:
         return Structure("none", ["The rows are too few, or too alike, to tell groups from one cloud."])
-    names = _names_to_test(rows, unprepared or pool)
+    original = _independent_rows(unprepared or pool, SHAPE_ROWS)
+    names = _names_to_test(rows, original)
     if not names:
         return Structure("none", ["The columns are shares of a whole, which vary by chance as they do in one cloud."])
 
-    evidence = Evidence(rows.select(names), searched, random)
+    evidence = Evidence(rows.select(names), searched, len(original.encoder.names), random)
     finding = _finding(evidence, best, others)
     if not finding:
         reasons = [
@@ -85,9 +86,8 @@ def _finding(evidence: Evidence, best: Ints, others: Sequence[Ints]) -> str | No
     return None
 
 
-def _names_to_test(rows: Features, unprepared: Sample) -> set[str]:
+def _names_to_test(rows: Features, original: Features) -> set[str]:
     """All columns but the parts of a whole that are known to hold no groups."""
-    original = _independent_rows(unprepared, SHAPE_ROWS)
     parts = dirichlet_parts(original)
     if len(parts) == len(original.encoder.numbers) > 0:
         # The view's numbers may be principal components, under other names.
