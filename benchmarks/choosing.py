@@ -6,6 +6,9 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+from rowkin.selection.climb import Climb
+from rowkin.selection.preparation import least_cluster_size
+from rowkin.selection.verdict import Bars
 from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.harness import heading, row
@@ -14,9 +17,6 @@ from rowkin.algorithms.base import Context
 from rowkin.distances.space import Metric
 from rowkin.kernels import parallel
 from rowkin.pipeline import run
-from rowkin.selection.climb import Climb
-from rowkin.selection.preparation import least_cluster_size
-from rowkin.selection.verdict import Bars
 from rowkin.specs.jobs import Sweep
 from tests.support import read
 

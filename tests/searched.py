@@ -7,10 +7,8 @@ import numpy as np
 from rowkin.algorithms.base import Context
 from rowkin.algorithms.coreset import coreset
 from rowkin.distances.space import Metric
-from rowkin.features.batch import Features
-from rowkin.features.encoder import Encoder
 from rowkin.features.sample import Sample
-from rowkin.selection.preparation import least_cluster_size, prepare
+from rowkin.views.catalogue import views_of
 from tests.support import cluster, read
 
 SEARCHED_ROWS = 1000
@@ -27,10 +25,7 @@ class Searched(NamedTuple):
     def of(cls, frame, **features):
         table = read(frame, **features)
         context = Context(table, Metric("euclidean"), seed=0, memory=2**30)
-        view, _ = prepare(context, least_cluster_size(table), rescale=True)
-        pool = table.through(view).pool
-        if len(pool.features.encoder.numbers) > MOST_NUMBERS:
-            pool = pool.seen_as(_leading_components(pool.features))
+        pool = views_of(context).in_view("even", len(table)).table.pool
         return cls(table.pool, pool, coreset(pool, SEARCHED_ROWS))
 
     def labels(self, classes):
@@ -55,9 +50,3 @@ class Searched(NamedTuple):
 def _projected(points):
     centred = points - points.mean(axis=0)
     return centred @ np.linalg.eigh(centred.T @ centred).eigenvectors[:, -MOST_NUMBERS:]
-
-
-def _leading_components(features):
-    components = Features.of_numbers(_projected(features.scaled), features.weights)
-    encoder = Encoder(numbers=components.encoder.numbers, categories=features.encoder.categories)
-    return features.recoded(encoder, components.values, features.codes)

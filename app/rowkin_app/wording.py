@@ -16,7 +16,8 @@ MOST_IN_A_SHORT_LIST = 12
 
 def is_cut_cloud(result: Result) -> bool:
     """Whether the sweep found no groups, and its best candidate divides the rows all the same."""
-    return result.structure == "none" and result.best is not None and result.best.k > 1
+    was_tested = bool(result.evidence)  # Otherwise `none` says only that no candidate met the job's terms.
+    return result.structure == "none" and was_tested and result.best is not None and result.best.k > 1
 
 
 def is_short_list(spec: Mapping[str, Any], result: Result) -> bool:

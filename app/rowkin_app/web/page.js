@@ -92,14 +92,14 @@ async function sweep() {
 }
 
 // These words are also in wording.py, for the terminal and the report.
-function showVerdict({ structure, best, recommended, reasons, candidates }) {
-  let headline = candidates.length ? "No groups here" : "No clustering was found";
+function showVerdict({ structure, best, recommended, reasons, candidates, evidence }) {
+  let headline = candidates.length ? "Nothing is recommended" : "No clustering was found";
   let summary = "";
   if (recommended) {
     headline = `${recommended.k} groups: ${structure} structure, ${recommended.confidence} confidence`;
     const ari = recommended.expected_ari?.toFixed(2);
     if (ari) summary = `Expect an ARI of about ${ari} against an expert's classes, where 1 is the same groups and 0 is chance.`;
-  } else if (best?.k > 1) {
+  } else if (evidence.length && best?.k > 1) {
     headline = `One cloud, cut into ${best.k} groups`;
     summary = "The rows form no separate groups, so these are cuts through one cloud. They can serve as segments, but other borders may fit about as well.";
   }

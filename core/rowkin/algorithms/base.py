@@ -76,6 +76,8 @@ class Context:
     """Bytes that a fit may use."""
     notes: dict[str, None] = field(default_factory=dict)
     """Sentences for the user, as an ordered set."""
+    keeps_scale: bool = False
+    """The user chose how numbers are scaled, so no view scales them otherwise."""
 
     def note(self, sentence: str) -> None:
         """Tell the user, once."""

@@ -2,6 +2,7 @@
 
 from rowkin.algorithms.base import Context, Fit
 from rowkin.algorithms.coreset import affordable_rows, coreset
+from rowkin.algorithms.lloyd import FINE_TOLERANCE, converge
 from rowkin.algorithms.restarts import best_runs
 from rowkin.algorithms.subspace import rows_to_separate
 from rowkin.features.batch import Features
@@ -22,6 +23,17 @@ def fit_centres(context: Context, ks: list[int], rule: CentreRule, starts: int, 
         found = _fit_sample(context, coreset(rows, size), of_size, rule, starts, binned)
         fits.update(zip(of_size, found, strict=True))
     return [fits[k] for k in ks]
+
+
+def refine_centres(context: Context, pilot: Fit, rule: CentreRule) -> Fit:
+    """A pilot's fit, converged on the context's sample, and then taken one step on all rows."""
+    assert isinstance(pilot.model, Centres)
+    assert pilot.k
+    run = converge(context.sample.features, rule, pilot.model.costs, pilot.k, FINE_TOLERANCE)
+    models = [Centres(*run.costs)]
+    if not context.sample.is_whole:
+        models = _step_on_all_rows(context, models, [pilot.k], rule, binned=False)
+    return Fit(pilot.k, models[0], {"cost": run.cost})
 
 
 def _sample_size(rows: Sample, k: int) -> int:

@@ -21,7 +21,7 @@ def coreset(sample: Sample, limit: int) -> Sample:
     """At most `limit` rows, reweighted to stand for all of `sample`. A sample within the limit is returned as it is."""
     if len(sample) <= limit:
         return sample
-    return sample.thinned(limit, _sensitivities(sample))
+    return sample.thinned(limit, sensitivities(sample))
 
 
 def shared_coreset(sample: Sample, limit: int) -> Sample:
@@ -47,7 +47,7 @@ def affordable_rows(cells_per_row: int) -> int:
 
 
 @cached_function
-def _sensitivities(sample: Sample) -> Floats:
+def sensitivities(sample: Sample) -> Floats:
     """(rows,): how much each row can matter to a clustering's cost: more if its group is small or it lies far out."""
     features = sample.features
     weights = features.weights

@@ -1,6 +1,7 @@
 """A mixture of Gaussian numbers and multinomial categories (McLachlan and Peel 2000), by EM from k-means starts."""
 
 from collections.abc import Callable
+from functools import partial
 
 from rowkin.algorithms import mixture_em
 from rowkin.algorithms.base import Context, Fit, Fits, NoFit
@@ -31,13 +32,28 @@ def fit(spec: Mixture, context: Context, ks: list[int]) -> Fits:
         return [NoFit(k, reason) for k in ks]
     moments_per_number = 2 if is_diagonal else numbers // 2
     cells_per_row = len(encoder.names) + numbers * moments_per_number
-    return fit_family(
-        context, ks, lambda features: MixtureFamily.of(features, spec.covariance), spec.starts, cells_per_row
-    )
+    family_of = partial(MixtureFamily.of, covariance=spec.covariance)
+    return fit_family(context, ks, family_of, spec.starts, cells_per_row, spec.tolerance)
+
+
+def refine(spec: Mixture, context: Context, pilot: Fit) -> Fit:
+    """A pilot's fit, converged on the context's sample, and then taken one step on all rows."""
+    assert pilot.k
+    sample = context.table.pool
+    family = MixtureFamily.of(sample.features, spec.covariance)
+    start = pilot.model.place(sample.features).labels
+    [estimate] = mixture_em.best_of_starts(family, sample.features, [pilot.k], [[start]], spec.tolerance)
+    [fit] = fits_from_totals(context, family, [estimate.totals], sample.is_whole)
+    return fit
 
 
 def fit_family(
-    context: Context, ks: list[int], family_of: Callable[[Features], MixtureFamily], starts: int, cells_per_row: int
+    context: Context,
+    ks: list[int],
+    family_of: Callable[[Features], MixtureFamily],
+    starts: int,
+    cells_per_row: int,
+    tolerance: float = mixture_em.TOLERANCE,
 ) -> list[Fit]:
     """For each k, the likeliest mixture from that many starts, in the family that `family_of` gives for the sample.
 
@@ -45,7 +61,8 @@ def fit_family(
     """
     sample = affordable_coreset(context.table.pool, SAMPLE_ROWS, cells_per_row)
     family = family_of(sample.features)
-    estimates = mixture_em.best_of_starts(family, sample.features, ks, _starting_labels(context, sample, ks, starts))
+    starting_labels = _starting_labels(context, sample, ks, starts)
+    estimates = mixture_em.best_of_starts(family, sample.features, ks, starting_labels, tolerance)
     return fits_from_totals(context, family, [estimate.totals for estimate in estimates], sample.is_whole)
 
 

@@ -76,17 +76,17 @@ class Features:
         return features
 
     @classmethod
-    def of_numbers(cls, numbers: Floats, weights: Floats) -> Self:
-        """(rows, axes) coordinates, such as an embedding's, as features that are neither centred nor scaled."""
-        statistics = zip(numbers.min(axis=0), numbers.max(axis=0), numbers.std(axis=0), strict=True)
-        axes = [
-            Number(name=f"axis {j + 1}", low=low, high=high, deviation=deviation, spread=deviation or 1.0)
-            for j, (low, high, deviation) in enumerate(statistics)
-        ]
+    def of_numbers(cls, numbers: Floats, weights: Floats, encoder: Encoder | None = None) -> Self:
+        """(rows, axes) coordinates, such as an embedding's, as features that are neither centred nor scaled.
+
+        Unless they have an `encoder`, one is made with their ranges and deviations.
+        """
+        if encoder is None:
+            encoder = _axes_encoder(numbers)
         values = np.ascontiguousarray(numbers, float)
         codes = np.empty((len(numbers), 0), np.int32)
         baskets = no_items(len(numbers))
-        return cls(Encoder(numbers=axes), values, codes, weights, baskets.starts, baskets.ids)
+        return cls(encoder, values, codes, weights, baskets.starts, baskets.ids)
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self]) -> Self:
@@ -251,6 +251,15 @@ class Features:
         # The baskets' items come last, so their ids move with the number of items before them.
         shift = np.int32(encoder.item_count - self.encoder.item_count)
         return replace(self, encoder=encoder, values=values, codes=codes, basket_ids=self.basket_ids + shift)
+
+
+def _axes_encoder(numbers: Floats) -> Encoder:
+    statistics = zip(numbers.min(axis=0), numbers.max(axis=0), numbers.std(axis=0), strict=True)
+    axes = [
+        Number(name=f"axis {j + 1}", low=low, high=high, deviation=deviation, spread=deviation or 1.0)
+        for j, (low, high, deviation) in enumerate(statistics)
+    ]
+    return Encoder(numbers=axes)
 
 
 def _encode_numbers(encoder: Encoder, batch: pa.RecordBatch) -> Floats:

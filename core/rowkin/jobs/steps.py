@@ -21,8 +21,8 @@ from rowkin.host import Answer, Host, Piece
 from rowkin.indices.inputs import SharedStatistics
 from rowkin.indices.scoring import Request, applicable, name_of, score
 from rowkin.jobs.checks import check, described_kinds
+from rowkin.jobs.choices import choices_among
 from rowkin.jobs.outcome import Outcome
-from rowkin.jobs.short_list import choices_among
 from rowkin.kernels import parallel
 from rowkin.partitions.fitting import fit_algorithm
 from rowkin.partitions.given import read_classes
@@ -51,7 +51,7 @@ class Steps:
     host: Host
     context: Context
     feature_use: FeatureUse
-    is_default_sweep: bool
+    has_short_list: bool
 
     def fit(self, algorithms: Sequence[AlgorithmSpec], ks: list[int]) -> tuple[list[Partition], list[Skipped]]:
         """Fit each algorithm for all k, and label the table.
@@ -127,7 +127,7 @@ class Steps:
     def _choices(self, candidates: list[Candidate]) -> list[Choice]:
         if len(candidates) < 2:
             return []
-        if self.is_default_sweep:
+        if self.has_short_list:
             return choices_among(candidates)
         return choices(candidates)
 
@@ -147,14 +147,15 @@ def encoded(spec: TableJob, source: Source, host: Host) -> Iterator[Steps]:
     with parallel.serial_blas():
         host.progress(READING, "reading")
         table = Table.read(source, kinds, spec.features, host)
-        context = Context(table, _metric(spec.distance, table), spec.seed, host.memory)
+        keeps_scale = "scale" in spec.features.model_fields_set
+        context = Context(table, _metric(spec.distance, table), spec.seed, host.memory, keeps_scale=keeps_scale)
         dropped = int(np.count_nonzero(table.dropped))
         _note_gaps(context, dropped)
         feature_use = FeatureUse(
             columns=dict(kinds), rows=len(table) - dropped, distance=context.metric.distance, scale=spec.features.scale
         )
-        is_default_sweep = isinstance(spec, Sweep) and not spec.algorithms
-        yield Steps(source, host, context, feature_use, is_default_sweep)
+        has_short_list = isinstance(spec, Sweep) and spec.has_short_list
+        yield Steps(source, host, context, feature_use, has_short_list)
 
 
 def _metric(distance: str, table: Table) -> Metric:

@@ -1,43 +1,54 @@
-"""A `sweep` job: fit algorithms for a range of k, score every candidate, and recommend one.
+"""A `sweep` job: find candidates over a range of k, score each, and name the best, by `rowkin.selection`."""
 
-Unless the spec chooses by an index, the recommendation follows the guide: what mixtures, fitted for each k, say of
-whether the table has groups and how many. The candidate that agrees most with the guide's mixture is recommended.
-"""
-
+from rowkin.algorithms.base import Context, Fit
 from rowkin.clusterings.earlier import Earlier
+from rowkin.features.encoder import Encoder
 from rowkin.features.source import Source
 from rowkin.host import Host
 from rowkin.jobs.outcome import Outcome
 from rowkin.jobs.steps import CHOOSING, FITTING, encoded
-from rowkin.results import Best
-from rowkin.selection.guide import guided_sweep
-from rowkin.selection.recommend import recommend
+from rowkin.partitions.fitting import fit_algorithm
+from rowkin.results import Skipped
+from rowkin.selection.chooser import Chooser
+from rowkin.selection.recommend import Judge
+from rowkin.selection.search import Search, search
+from rowkin.selection.short_list import fit_listed, short_list
+from rowkin.specs.algorithm import MOST_PILOT_ROWS, AlgorithmSpec
+from rowkin.specs.algorithms import Hierarchical, KMeans, KModes, KPrototypes, Mixture
 from rowkin.specs.jobs import KRange, Sweep
+from rowkin.views.outliers import least_cluster_size
+
+MOST_TREE_ROWS = 300_000
 
 
-def sweep(spec: Sweep, source: Source, host: Host, align_to: Earlier | None = None) -> Outcome:
-    """A clustering for each algorithm and k, with the structure and the recommendation in the result."""
+def sweep(
+    spec: Sweep, source: Source, host: Host, align_to: Earlier | None = None, chooser: Chooser | None = None
+) -> Outcome:
+    """The candidates' clusterings, with the verdict on them. By default the chooser is the shipped one."""
     with encoded(spec, source, host) as steps:
-        ks = _ks(spec.k, distinct_rows=len(steps.context.table.pool))
-        guide = None
-        if spec.algorithms:
-            partitions, skipped = steps.fit(spec.algorithms, ks)
-        else:
-            # The guide's mixtures are among the default candidates, so it is made with them.
-            host.progress(FITTING, "fitting mixtures")
-            fits, guide = steps.once(lambda: guided_sweep(spec, steps.context, ks))
+        context = steps.context
+        ks = _ks(spec.k, distinct_rows=len(context.table.pool))
+
+        def searched() -> Search | None:
+            least_size = spec.min_cluster_size or least_cluster_size(context.table)
+            return search(context, ks, least_size, spec.budget, chooser or Chooser.shipped())
+
+        found = None
+        if spec.has_short_list:
+            host.progress(FITTING, "searching")
+            found, fits = steps.once(lambda: _with_listed_fits(searched(), context, ks))
             partitions, skipped = steps.label(fits)
+        else:
+            partitions, skipped = steps.fit(spec.algorithms or _curve_algorithms(context), ks)
         clusterings = steps.score_and_describe(spec, partitions, align_to)
 
         host.progress(CHOOSING, "choosing")
-        if guide is None and spec.select_by == "auto":
-            _, guide = guided_sweep(spec, steps.context, ks)
-        structure, recommended, reasons = recommend(spec, clusterings, partitions, guide, steps.context, host)
-        named = recommended or (clusterings[0].candidate if clusterings else None)
-        best = Best(clustering_id=named.clustering_id, algorithm=named.algorithm, k=named.k) if named else None
-        return steps.outcome(
-            clusterings, skipped=skipped, structure=structure, best=best, recommended=recommended, reasons=reasons
-        )
+        judge = Judge(spec, clusterings, partitions, context, host)
+        if spec.select_by != "auto":
+            verdict = judge.by_index()
+        else:
+            verdict = judge.by_search(found if spec.has_short_list else searched())
+        return steps.outcome(clusterings, skipped=skipped, **vars(verdict))
 
 
 def _ks(asked: KRange, distinct_rows: int) -> list[int]:
@@ -46,3 +57,28 @@ def _ks(asked: KRange, distinct_rows: int) -> list[int]:
     if "max" not in asked.model_fields_set:
         highest = max(asked.min, min(asked.max, distinct_rows))
     return list(range(asked.min, highest + 1))
+
+
+def _with_listed_fits(
+    found: Search | None, context: Context, ks: list[int]
+) -> tuple[Search | None, list[Fit | Skipped]]:
+    """Where the search has nothing, k-means gives one cluster, or the reason that there can be no more."""
+    if found is None:
+        return None, fit_algorithm(KMeans(), context, ks)
+    return found, fit_listed(found, short_list(found), context)
+
+
+def _curve_algorithms(context: Context) -> list[AlgorithmSpec]:
+    """What an index chooses among if the sweep names no algorithms. It needs each one's scores at every k."""
+    encoder = context.table.encoder
+    algorithms = [Mixture(view="even"), _centres_for(encoder)]
+    if len(context.table) <= MOST_TREE_ROWS and not encoder.has_baskets:
+        algorithms.append(Hierarchical(view="even"))
+    return algorithms
+
+
+def _centres_for(encoder: Encoder) -> AlgorithmSpec:
+    if encoder.has_baskets or not encoder.categories:
+        return KMeans(view="even")
+    centres = KPrototypes if encoder.numbers else KModes
+    return centres(view="even", pilot_rows=MOST_PILOT_ROWS)

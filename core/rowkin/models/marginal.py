@@ -73,6 +73,22 @@ def expected_totals(numbers: Floats, means: Floats, precisions: Floats, membersh
     return totals[:, :k].T
 
 
+def inverted(covariances: Floats) -> tuple[Floats, Floats]:
+    """The inverses of (clusters, numbers, numbers) covariances, and their (clusters,) log determinants."""
+    k, count, _ = covariances.shape
+    clusters = np.arange(padded(k, NARROW)).clip(max=k - 1)
+    blocks = np.ascontiguousarray(covariances[clusters].reshape(-1, NARROW, count * count).mT)
+    roots = np.empty((len(blocks), NARROW))
+    _invert_blocks(blocks, count, roots)
+    return blocks.mT.reshape(-1, count, count)[:k], 4 * np.log(roots.ravel()[:k])
+
+
+@kernel
+def _invert_blocks(blocks: Floats, count: int, roots: Floats) -> None:
+    for block in range(len(blocks)):
+        store(roots, (block, 0), _invert(blocks[block], count, count))
+
+
 def _in_lanes(means: Floats, precisions: Floats) -> _Gaussians:
     """The last cluster fills the spare lanes, so that every lane has a matrix that can be inverted."""
     k = len(means)

@@ -181,8 +181,8 @@ class MixtureFamily:
         diagonal = np.arange(count)
         variances = np.abs(covariances[:, diagonal, diagonal])
         covariances[:, diagonal, diagonal] = variances * (1 + 1e-9) + self.least_variances
-        precisions = np.linalg.inv(covariances)
-        log_peaks = -(count * LOG_2PI + np.linalg.slogdet(covariances).logabsdet) / 2
+        precisions, log_determinants = marginal.inverted(covariances)
+        log_peaks = -(count * LOG_2PI + log_determinants) / 2
         return CorrelatedGaussians(means, precisions, log_peaks)
 
     def _correlated_coefficients(self, gaussians: CorrelatedGaussians) -> Floats:

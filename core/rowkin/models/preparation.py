@@ -1,6 +1,6 @@
 """The view that a default sweep fits: chosen columns, skew evened out, rare levels merged, outliers set aside.
 
-`rowkin.selection.preparation` decides on it.
+`rowkin.views` decides on it.
 """
 
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ import numpy as np
 from rowkin.features.batch import Features
 from rowkin.features.cells import GAP, UNSEEN
 from rowkin.features.encoder import Encoder
-from rowkin.features.view import View
+from rowkin.features.view import View, in_view
 from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.caches import cached_function
 from rowkin.models.centres import Centres
@@ -36,10 +36,7 @@ class Preparation(View):
     def apply(self, features: Features) -> Features:
         """Outliers get the weight 0, so that no fit sees them."""
         viewed = self._transformed(features)
-        outliers = self.outliers(viewed)
-        if outliers is None or not outliers.any():
-            return viewed
-        return replace(viewed, weights=np.where(outliers, 0, viewed.weights))
+        return _weightless(viewed, self.outliers(viewed))
 
     def outliers(self, viewed: Features) -> Mask | None:
         if self.outlier_centres is None:
@@ -65,14 +62,39 @@ class Preparation(View):
         return merged
 
 
+@dataclass(frozen=True, eq=False)
+class OutlierGuard(View):
+    """Leaves the rows as they are, but sets aside the outliers of a preparation. Other views can then follow."""
+
+    preparation: Preparation
+
+    def apply(self, features: Features) -> Features:
+        # A copy, since a view's result is cached on its input, which must not come to hold itself.
+        return _weightless(features.without_caches(), self.outliers(features))
+
+    def outliers(self, viewed: Features) -> Mask | None:
+        return self.preparation.outliers(in_view(viewed, self.preparation))
+
+
+def _weightless(features: Features, outliers: Mask | None) -> Features:
+    if outliers is None or not features.weights[outliers].any():
+        return features
+    return replace(features, weights=np.where(outliers, 0, features.weights))
+
+
 def asinh_transformed(values: Floats, origins: Floats, units: Floats) -> Floats:
     """The (rows, numbers) values as asinh((x − origin) / unit), which evens out skew. A NaN unit leaves its column."""
     skewed = np.flatnonzero(~np.isnan(units))
     if not len(skewed):
         return values
     transformed = values.copy()
-    transformed[:, skewed] = np.arcsinh((values[:, skewed] - origins[skewed]) / units[skewed])
+    transformed[:, skewed] = asinh(values[:, skewed], origins[skewed], units[skewed])
     return transformed
+
+
+def asinh(values: Floats, origin: Floats | float, unit: Floats | float) -> Floats:
+    """Nearly linear within a unit of the origin, and logarithmic beyond."""
+    return np.arcsinh((values - origin) / unit)
 
 
 @cached_function

@@ -4,19 +4,22 @@ import importlib
 import logging
 from collections.abc import Iterable
 from dataclasses import replace
+from types import ModuleType
 
 from rowkin.algorithms import embeddings
-from rowkin.algorithms.base import Context, Fit, NoFit
+from rowkin.algorithms.base import Context, Fit, NoFit, seen_through
 from rowkin.errors import InvalidInput
 from rowkin.features.famd import Famd
 from rowkin.features.view import View
 from rowkin.models.embedding import Embedding
 from rowkin.results import Skipped
 from rowkin.specs.algorithm import AlgorithmSpec
+from rowkin.views.catalogue import Views, views_of
 
 log = logging.getLogger(__name__)
 
 EMBEDDING_COMPONENTS = 2
+REFINING_ROWS = 8000
 
 
 def fit_algorithm(spec: AlgorithmSpec, context: Context, ks: list[int]) -> list[Fit | Skipped]:
@@ -73,7 +76,38 @@ def _surviving_failures(spec: AlgorithmSpec, context: Context, ks: list[int]) ->
 
 
 def _fit(spec: AlgorithmSpec, context: Context, ks: list[int]) -> list[Fit | NoFit]:
-    algorithm = importlib.import_module(f"rowkin.algorithms.{spec.name}")
+    if spec.view is None:
+        return _fit_directly(spec, context, ks)
+    views = views_of(context)
+    for change in views.changes:
+        context.note(change)
+    pilot = views.pilot(spec.view, spec.pilot_rows)
+    answers = try_algorithm(spec.model_copy(update={"view": None}), pilot, ks)
+    rows = views.sample(spec.pilot_rows)
+    if not rows.is_whole:
+        answers = _extended(spec, views, answers)
+    for view in reversed(views.chain(spec.view).views):
+        answers = seen_through(view, answers)
+    return answers
+
+
+def _extended(spec: AlgorithmSpec, views: Views, answers: list[Fit | NoFit]) -> list[Fit | NoFit]:
+    """A pilot's answers, refined on all rows where the algorithm can. Otherwise their models place the other rows."""
+    assert spec.view
+    refine = getattr(_module(spec), "refine", None)
+    if refine is None or spec.reduce:
+        views.context.note_sampling(spec.name, views.sample(spec.pilot_rows))
+        return answers
+    context = views.in_view(spec.view, max(REFINING_ROWS, spec.pilot_rows))
+    return [refine(spec, context, answer) if isinstance(answer, Fit) else answer for answer in answers]
+
+
+def _module(spec: AlgorithmSpec) -> ModuleType:
+    return importlib.import_module(f"rowkin.algorithms.{spec.name}")
+
+
+def _fit_directly(spec: AlgorithmSpec, context: Context, ks: list[int]) -> list[Fit | NoFit]:
+    algorithm = _module(spec)
     if spec.reduce is None:
         return list(algorithm.fit(spec, context, ks))
     view = _reduction(spec.reduce, spec.components, context)

@@ -1,1 +1,6 @@
-"""From scored candidates to one answer."""
+"""From a table to one answer. docs/choosing.md gives the method.
+
+`search` runs it: `pool` fits many partitions of a sample, `measures` describes each without knowing the classes, and
+`chooser` turns the measures into beliefs. `short_list` picks the partitions that are fitted to all rows. `recommend`
+then gives the verdict, with the help of `structure` and `stability`. `rules` is for choosing by an index instead.
+"""

@@ -39,6 +39,13 @@ def choose(index: str, candidates: Sequence[Candidate]) -> Candidate | None:
     return scored[position(rule, ks, values)]
 
 
+def best_by_index(index: str, candidates: Sequence[Candidate]) -> Candidate | None:
+    """Each algorithm's own choice, and of those the one with the best value."""
+    variants = dict.fromkeys(candidate.variant for candidate in candidates)
+    picks = [choose(index, [one for one in candidates if one.variant == variant]) for variant in variants]
+    return max(filter(None, picks), key=lambda pick: merit(index, pick), default=None)
+
+
 def merit(index: str, candidate: Candidate) -> float:
     """For comparing candidates of different algorithms: higher is better."""
     spec, score = INDICES[index], candidate.scores[index]

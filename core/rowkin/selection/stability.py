@@ -7,16 +7,17 @@ from rowkin.algorithms.base import Context
 from rowkin.distances.space import Metric
 from rowkin.features.batch import Features
 from rowkin.features.table import Table
+from rowkin.features.view import Chain
 from rowkin.host import Host
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.models.base import Viewed
 from rowkin.models.predictor import Predictor
-from rowkin.models.preparation import Preparation
 from rowkin.partitions.fitting import fit_algorithm
 from rowkin.partitions.labelling import label_table
 from rowkin.partitions.partition import Partition
 from rowkin.results import ClusterStability, Stability
+from rowkin.specs.algorithm import AlgorithmSpec
 from rowkin.specs.algorithms import Algorithm
 
 DISSOLVED = 0.5
@@ -25,11 +26,9 @@ _parse = TypeAdapter[Algorithm](Algorithm).validate_python
 
 def stability(predictor: Predictor, resamples: int, rows: int, seed: int, host: Host) -> Stability:
     """Fit again on bootstrap samples, each row taken once, and match each cluster by its best Jaccard similarity."""
-    spec, metric = _parse(predictor.recipe), predictor.reference.metric
     features, labels = _stratified(predictor.reference.features, predictor.reference_labels, rows)
     numbers = np.unique(labels)
-    if isinstance(predictor.model, Viewed) and isinstance(predictor.model.view, Preparation):
-        features, metric = predictor.model.view.apply(features), Metric("euclidean")
+    spec, features, metric = _as_fitted(predictor, features)
 
     def resample(number: int) -> Floats:
         drawn = np.unique(np.random.default_rng([seed, number]).integers(len(labels), size=len(labels)))
@@ -45,6 +44,22 @@ def stability(predictor: Predictor, resamples: int, rows: int, seed: int, host: 
         for number, mean, share in zip(numbers, means, dissolved, strict=True)
     ]
     return Stability(resamples=resamples, sample_rows=len(labels), clusters=clusters)
+
+
+def _as_fitted(predictor: Predictor, features: Features) -> tuple[AlgorithmSpec, Features, Metric]:
+    """The algorithm, and the rows and distance as it saw them. A view is kept, while an embedding is made anew."""
+    spec = _parse(predictor.recipe)
+    views = []
+    model = predictor.model
+    while isinstance(model, Viewed):
+        views.append(model.view)
+        model = model.model
+    if spec.reduce or spec.about.needs_extra:
+        views = views[:-1]
+    if not views:
+        return spec, features, predictor.reference.metric
+    viewed = Chain(tuple(views)).apply(features)
+    return spec.model_copy(update={"view": None}), viewed, Metric.plain(viewed.encoder)
 
 
 def _stratified(features: Features, labels: Ints, rows: int) -> tuple[Features, Ints]:

@@ -12,6 +12,10 @@ from rowkin.specs.features import FeatureKinds
 
 Starts = Annotated[int, Field(ge=1, le=1000, description="Random starts; the best is kept.")]
 Reduction = Literal["famd", "umap", "pacmap"]
+ViewName = Literal["even", "standard", "range", "numbers", "components", "leading", "sphered"]
+
+PILOT_ROWS = 2000
+MOST_PILOT_ROWS = 65_000
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,16 @@ class AlgorithmSpec(Spec):
         ge=1,
         le=100,
         description="The embedding's dimensions. By default as many as there are columns for FAMD, else 2.",
+    )
+    view: ViewName | None = Field(
+        default=None,
+        description="Fit as a default sweep does: on a cleaned copy of the features, seen in this way.",
+    )
+    pilot_rows: int = Field(
+        default=PILOT_ROWS,
+        ge=2,
+        le=MOST_PILOT_ROWS,
+        description="With a `view`, the fit is made on a sample of this many rows, and then extended to all.",
     )
 
     @property

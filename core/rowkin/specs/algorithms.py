@@ -105,6 +105,9 @@ class Mixture(AlgorithmSpec):
         description="`shared` is one full matrix for all clusters, and `shared_diagonal` one diagonal.",
     )
     starts: Starts = 4
+    tolerance: float = Field(
+        default=1e-5, gt=0, le=1, description="EM stops when a round adds less than this to the log-likelihood per row."
+    )
 
 
 class Kamila(AlgorithmSpec):

@@ -12,6 +12,7 @@ from rowkin.specs.features import FeatureSpec
 from rowkin.specs.indices import INDICES, Sledge
 
 DEFAULT_MAX_K = 15
+DEFAULT_BUDGET = 100
 
 MOST_GENERATED_CELLS = 200_000_000
 """For the generators that make their whole table in memory."""
@@ -85,12 +86,12 @@ class ScoredJob(TableJob):
     )
     truth: str | None = Field(default=None, description="A column of known classes. It is never a feature.")
     budget: float = Field(
-        default=100,
+        default=DEFAULT_BUDGET,
         gt=0,
         le=1e6,
         description=(
             "Pairwise indices use a sample where they would need more than this many billion comparisons. "
-            "The number of rows that a default sweep fits also grows with it."
+            "The number of rows that a default sweep searches also grows with it."
         ),
     )
     exact: bool = Field(default=False, description="Never sample an index, whatever it costs.")
@@ -117,6 +118,11 @@ class Sweep(ScoredJob):
             "By default 2% of a small table, and ever less of a larger one, down to 0.02%."
         ),
     )
+
+    @property
+    def has_short_list(self) -> bool:
+        """Whether its candidates are the best few of a search, and not each algorithm's series over k."""
+        return not self.algorithms and self.select_by == "auto"
 
 
 class Cluster(ScoredJob):

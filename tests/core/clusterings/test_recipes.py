@@ -47,6 +47,23 @@ def test_each_candidate_of_a_sweep_is_reproduced(algorithm):
     assert_reproduced(frame, swept.clusterings)
 
 
+@pytest.mark.parametrize(
+    ("rows", "fields"),
+    [
+        (200, {}),
+        (2600, {"seed": 3}),
+        (700, {"budget": 20}),
+        (300, {"features": {"scale": "robust", "weights": {"x0": 2}}, "k": {"min": 4, "max": 4}}),
+        (200, {"select_by": "silhouette", "k": {"max": 4}}),
+    ],
+)
+def test_each_candidate_of_a_default_sweep_is_reproduced(rows, fields):
+    frame, _ = random_table(8, rows, numbers=6, gaps=0.02)
+    frame["x1"] = np.exp(frame["x1"] / 2)
+    frame.loc[0, "x2"] = 500
+    assert_reproduced(frame, run(frame, Sweep(indices=[], **fields)).clusterings)
+
+
 @over([spec for spec in VARIANTS if ALGORITHMS[spec["name"]].about.finds_k])
 def test_a_method_that_found_its_own_k_is_reproduced(algorithm):
     frame, _ = random_table(6, 120)

@@ -1,4 +1,4 @@
-from rowkin.jobs.short_list import choices_among
+from rowkin.jobs.choices import choices_among
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Sweep
 from tests.support import built_candidate, separate_blobs

@@ -1,4 +1,4 @@
-"""Model format 2. The files that 0.1.0 wrote serve as examples, since they hold every kind of model."""
+"""Model format 2. The files that 0.1.0 wrote serve as examples, since they hold nearly every kind of model."""
 
 import copy
 import io
@@ -7,6 +7,7 @@ import tarfile
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from rowkin.clusterings.explanation import explanation_of
@@ -18,7 +19,7 @@ from rowkin.models.format.file import Header, StoredPredictors
 from rowkin.models.format.predictors import RECORDS
 from rowkin.pipeline import run
 from rowkin.specs.jobs import Sweep
-from tests.support import ROOT, separate_blobs
+from tests.support import ROOT, cluster, separate_blobs
 
 ENCODER_FIELDS = ("encoder", "space_encoder")
 
@@ -79,11 +80,17 @@ def old_files():
         return [archive.extractfile(one).read() for one in archive if one.name.endswith("models.npz")]
 
 
+def in_the_newer_views():
+    frame, _ = separate_blobs(numbers=3, categories=2, rows=150)
+    return cluster(pd.get_dummies(frame, dtype=int), {"name": "kmeans", "view": "range"}, 3).predictor
+
+
 @pytest.fixture(scope="module")
 def examples(old_files):
     """A header and its arrays for one predictor of each structure."""
     by_structure = {}
-    for predictor in (predictor for data in old_files for predictor in read_predictors(data)):
+    old = [predictor for data in old_files for predictor in read_predictors(data)]
+    for predictor in (*old, in_the_newer_views()):
         header, arrays = opened(write_predictors([predictor]))
         paths = tuple(path for path, _ in leaves(header["predictors"]) if path[1] != "recipe")
         by_structure.setdefault((kinds(header), paths, predictor.encoder.has_baskets), (header, arrays))

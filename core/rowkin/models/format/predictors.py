@@ -9,6 +9,7 @@ from rowkin.features.encoder import Encoder
 from rowkin.features.famd import Famd
 from rowkin.models.base import Viewed
 from rowkin.models.centres import Centres
+from rowkin.models.dummies import Dummies
 from rowkin.models.embedding import Embedding
 from rowkin.models.exemplars import Vote
 from rowkin.models.format.arrays import MOST_ROWS, ArrayName, FormatRecord, require
@@ -16,14 +17,14 @@ from rowkin.models.format.encoders import EncoderPlace, Reader, Writer
 from rowkin.models.format.parametric import CentresRecord, MixtureRecord, RadialRecord
 from rowkin.models.format.pretopology import PretopologyRecord, QuasiHierarchyRecord
 from rowkin.models.format.rows import DistanceRecord, FamdRecord, RowsRecord
-from rowkin.models.format.views import EmbeddingRecord, PreparationRecord
+from rowkin.models.format.views import DummiesRecord, EmbeddingRecord, OutlierGuardRecord, PreparationRecord
 from rowkin.models.format.voting import NeighbourhoodRecord, VoteRecord
 from rowkin.models.fuzzy import FuzzyCentres
 from rowkin.models.merges import Merges
 from rowkin.models.mixture import MixtureModel
 from rowkin.models.neighbourhood import Neighbourhood
 from rowkin.models.predictor import Predictor
-from rowkin.models.preparation import Preparation
+from rowkin.models.preparation import OutlierGuard, Preparation
 from rowkin.models.pretopology.model import PretopologyModel
 from rowkin.models.pretopology.nested import NestedSets
 from rowkin.models.radial import RadialModel
@@ -35,7 +36,7 @@ ByKind = Field(discriminator="kind")
 
 class ViewedRecord(FormatRecord):
     kind: Literal["viewed"] = "viewed"
-    view: Annotated[FamdRecord | EmbeddingRecord | PreparationRecord, ByKind]
+    view: Annotated[FamdRecord | EmbeddingRecord | PreparationRecord | OutlierGuardRecord | DummiesRecord, ByKind]
     model: "ModelRecord"
 
     @classmethod
@@ -44,7 +45,11 @@ class ViewedRecord(FormatRecord):
 
     def load(self, reader: Reader, encoder: Encoder) -> Viewed:
         view = self.view.load(reader, encoder)
-        return Viewed(view, self.model.load(reader, reader.encoder(self.view.encoder)))
+        if isinstance(view, Embedding):
+            encoder = view.coordinates.encoder
+        elif not isinstance(view, OutlierGuard):
+            encoder = view.encoder
+        return Viewed(view, self.model.load(reader, encoder))
 
 
 ModelRecord = Annotated[
@@ -145,6 +150,8 @@ RECORDS: dict[type, Any] = {
     Famd: FamdRecord,
     Embedding: EmbeddingRecord,
     Preparation: PreparationRecord,
+    OutlierGuard: OutlierGuardRecord,
+    Dummies: DummiesRecord,
     Merges: DendrogramRecord,
     NestedSets: QuasiHierarchyRecord,
 }

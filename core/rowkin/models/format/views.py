@@ -3,12 +3,13 @@
 from typing import Literal, Self
 
 from rowkin.features.encoder import Encoder
+from rowkin.models.dummies import Dummies
 from rowkin.models.embedding import Embedding
 from rowkin.models.format.arrays import LEAST_POSITIVE, ArrayName, FormatRecord, NotNegative, require
 from rowkin.models.format.encoders import EncoderPlace, Reader, Writer
 from rowkin.models.format.parametric import CentresRecord
 from rowkin.models.format.rows import ExemplarsRecord, RowsRecord, coordinates_encoder
-from rowkin.models.preparation import Preparation
+from rowkin.models.preparation import OutlierGuard, Preparation
 
 
 class EmbeddingRecord(FormatRecord):
@@ -70,6 +71,33 @@ class PreparationRecord(FormatRecord):
         units = reader.floats(self.asinh_units, shape, least=LEAST_POSITIVE, gaps=True)
         centres = self.outlier_centres.load(reader, output) if self.outlier_centres else None
         return Preparation(output, self.as_categories, origins, units, merged_levels, centres, self.outlier_distance)
+
+
+class OutlierGuardRecord(FormatRecord):
+    kind: Literal["outlier_guard"] = "outlier_guard"
+    preparation: PreparationRecord
+
+    @classmethod
+    def of(cls, guard: OutlierGuard, writer: Writer) -> Self:
+        return cls(preparation=PreparationRecord.of(guard.preparation, writer))
+
+    def load(self, reader: Reader, encoder: Encoder) -> OutlierGuard:
+        return OutlierGuard(self.preparation.load(reader, encoder))
+
+
+class DummiesRecord(FormatRecord):
+    kind: Literal["dummies"] = "dummies"
+    sets: list[list[tuple[str, Literal[0, 1]]]]
+
+    @classmethod
+    def of(cls, dummies: Dummies, writer: Writer) -> Self:
+        return cls.model_validate({"sets": [list(columns.items()) for columns in dummies.sets]})
+
+    def load(self, reader: Reader, encoder: Encoder) -> Dummies:
+        names = [name for columns in self.sets for name, _ in columns]
+        known = {category.name for category in encoder.binned.coded}
+        require(all(self.sets) and len(known.intersection(names)) == len(names), "a view's dummies are not features")
+        return Dummies(encoder, [dict(columns) for columns in self.sets])
 
 
 def _layout(encoder: Encoder) -> tuple[list[str], int, int]:

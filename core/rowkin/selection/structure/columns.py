@@ -13,7 +13,7 @@ from rowkin.features.batch import Features
 from rowkin.features.cells import GAP
 from rowkin.features.encoder import Category, Encoder
 from rowkin.kernels.arrays import Floats, Ints, Mask
-from rowkin.selection.marginals import unrounded
+from rowkin.views.marginals import unrounded
 
 MOST_LEVELS = 11
 """The most that a rating has, from 0 to 10. Past that many, a category's rarest levels count as one."""

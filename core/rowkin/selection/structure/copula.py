@@ -12,7 +12,7 @@ from scipy.special import eval_hermitenorm, factorial, ndtri
 
 from rowkin.features.cells import GAP
 from rowkin.kernels.arrays import Floats, Ints, Mask
-from rowkin.selection.marginals import unimodal
+from rowkin.views.marginals import unimodal
 
 MOST_CORRELATION = 0.95
 """Answers that agree more closely than this mark groups, and are not two readings of one trait."""

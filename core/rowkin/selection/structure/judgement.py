@@ -48,8 +48,8 @@ def judge_structure(
     finding = _finding(evidence, best, others)
     if not finding:
         reasons = [
-            "No clear gap or thin stretch was found between the rows.",
-            "They bunch together no more than chance allows in one cloud with the same spreads and correlations.",
+            "The rows bunch together no more than chance allows in one cloud with the same spreads and correlations.",
+            "No clear gap or thin stretch was found between them.",
         ]
         return Structure("none", reasons)
     if best.max() == 0:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from rowkin.selection.marginals import EVEN, unimodal, unrounded, warp
+from rowkin.views.marginals import EVEN, unimodal, unrounded, warp
 
 
 @pytest.mark.parametrize("distribution", [stats.norm, stats.uniform, stats.expon, stats.t(3), stats.poisson(4)])

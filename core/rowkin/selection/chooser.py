@@ -1,0 +1,101 @@
+"""The chooser: a small neural network that scores each partition of a pool by its measures.
+
+`python -m training` learns its weights and writes them to chooser.npz, beside this file.
+"""
+
+from dataclasses import dataclass, fields
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from rowkin.kernels.arrays import Floats
+from rowkin.selection.measures import Measured
+from rowkin.selection.pool import MEMBERS, METHODS, PartitionPool
+
+WEIGHTS_FILE = Path(__file__).with_name("chooser.npz")
+TEMPERATURE = 0.4
+"""A partition whose score is lower by this much is e times less believed."""
+MOST_DEVIATIONS = 4
+"""An input is clipped to this many deviations from its mean in training, so that an odd table extrapolates little."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chooser:
+    """One hidden layer of rectified units."""
+
+    means: Floats
+    """(inputs,)."""
+    deviations: Floats
+    """(inputs,)."""
+    hidden_weights: Floats
+    """(inputs, units)."""
+    hidden_biases: Floats
+    """(units,)."""
+    output_weights: Floats
+    """(units,)."""
+    calibration: Floats
+    """(signs + 1,): the logistic regression of the pick's ARI on the `signs_of_success`, and its intercept."""
+
+    @classmethod
+    @cache
+    def shipped(cls) -> "Chooser":
+        with np.load(WEIGHTS_FILE, allow_pickle=False) as arrays:
+            return cls(**arrays)
+
+    def save(self, path: Path) -> None:
+        np.savez(path, **{field.name: getattr(self, field.name).astype(np.float32) for field in fields(self)})
+
+    def standardised(self, inputs: Floats) -> Floats:
+        return ((inputs - self.means) / self.deviations).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+
+    def scores(self, inputs: Floats) -> Floats:
+        """(partitions,), from `inputs_of`. Only their differences have a meaning."""
+        hidden = self.standardised(inputs) @ self.hidden_weights + self.hidden_biases
+        return np.maximum(hidden, 0) @ self.output_weights
+
+    def expected_ari(self, signs: Floats) -> float:
+        """Of the consensus partition against an expert's classes, from the `signs_of_success`."""
+        return float(expit(np.append(signs, 1) @ self.calibration))
+
+
+def inputs_of(pool: PartitionPool, measured: Measured) -> Floats:
+    """(partitions, inputs): each measure by itself and beside the pool's other values, and what made the partition."""
+    values = np.nan_to_num(np.column_stack(list(measured.measures.values())))
+    units = (values.std(axis=0) + 1e-3) / 3
+    ks, places = np.unique(pool.ks, return_inverse=True)
+    best_at_k = np.array([values[pool.ks == k].max(axis=0) for k in ks])
+    best_at_next_k = np.vstack([best_at_k[1:], best_at_k[-1]])
+    best_at_previous_k = np.vstack([best_at_k[0], best_at_k[:-1]])
+    best_at_larger_k = np.maximum.accumulate(best_at_next_k[::-1])[::-1]
+    differences = [
+        values - values.max(axis=0),
+        values - best_at_k[places],
+        values - best_at_larger_k[places],
+        (best_at_k - best_at_next_k)[places],
+        (best_at_k - best_at_previous_k)[places],
+    ]
+    return np.column_stack(
+        [
+            np.arcsinh(values),
+            *(np.arcsinh(difference / units) for difference in differences),
+            np.log(pool.ks),
+            pool.ks == 2,
+            np.tile(list(measured.table.values()), (len(pool), 1)),
+            pool.methods[:, None] == np.arange(len(METHODS)),
+            pool.members[:, None] == np.arange(len(MEMBERS)),
+        ]
+    )
+
+
+def beliefs_from(scores: Floats) -> Floats:
+    """(partitions,): how likely each is to be the right answer. They add up to 1."""
+    return softmax(scores / TEMPERATURE)
+
+
+def signs_of_success(measured: Measured, beliefs: Floats) -> Floats:
+    """(signs,): how far the believed partitions agree with each other, their mean measures, and the table's."""
+    values = np.nan_to_num(np.column_stack(list(measured.measures.values())))
+    consensus = (measured.rand @ beliefs).max()
+    return np.concatenate([[consensus], beliefs @ np.arcsinh(values), list(measured.table.values())])

@@ -1,0 +1,1 @@
+"""Trains the chooser and cross-validates it: `python -m training`."""

@@ -1,0 +1,42 @@
+"""Fits the expected ARI to the picks that choosers made on tables which they had not seen."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from rowkin.selection.chooser import beliefs_from, signs_of_success
+from rowkin.selection.search import Search, passed_on
+
+REGULARISATION = 0.1
+GENERATED_WEIGHT = 0.1
+"""Users bring real tables, on which the classes are far harder to find than in generated ones."""
+
+
+class Pick(NamedTuple):
+    signs: np.ndarray
+    ari: float
+    weight: float
+
+    @classmethod
+    def of(cls, example, chooser):
+        beliefs = passed_on(beliefs_from(chooser.scores(example.inputs)), example.is_allowed, example.measured.rand)
+        search = Search(0, example.pool, example.measured.rand, example.is_allowed, beliefs, beliefs, 0)
+        weight = GENERATED_WEIGHT if example.table.suite == "generated" else 1
+        return cls(signs_of_success(example.measured, beliefs), example.aris[search.merits.argmax()], weight)
+
+
+def fit_calibration(picks):
+    """The coefficients and the intercept. A pick counts as a success by its ARI, and as a failure by the rest."""
+    signs = np.array([pick.signs for pick in picks])
+    aris = np.clip([pick.ari for pick in picks], 0, 1)
+    weights = np.array([pick.weight for pick in picks])
+    means = signs.mean(axis=0)
+    deviations = signs.std(axis=0) + 1e-3
+    regression = LogisticRegression(C=REGULARISATION, max_iter=1000).fit(
+        np.tile((signs - means) / deviations, (2, 1)),
+        np.repeat([1, 0], len(picks)),
+        np.concatenate([weights * aris, weights * (1 - aris)]),
+    )
+    coefficients = regression.coef_[0] / deviations
+    return np.append(coefficients, regression.intercept_[0] - coefficients @ means)
