@@ -1,59 +1,134 @@
-"""How often the default sweep finds the right answer, with no k given. Arguments: a seed, then suites."""
+"""How good the default sweep's answer is, with no k given. The argument is a seed for the folds and the generators.
+
+Each public table is swept with a chooser that was trained without it and its relatives.
+"""
 
 import sys
-import time
-from itertools import product
 
 import numpy as np
 import pandas as pd
-from rowkin.selection.climb import Climb
-from rowkin.selection.preparation import least_cluster_size
-from rowkin.selection.verdict import Bars
-from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.harness import heading, row
 from benchmarks.tables import SUITES
-from rowkin.algorithms.base import Context
-from rowkin.distances.space import Metric
+from rowkin.features.source import Source
+from rowkin.host import Host
+from rowkin.jobs.sweep import sweep
 from rowkin.kernels import parallel
 from rowkin.pipeline import run
-from rowkin.specs.jobs import Sweep
-from tests.support import read
+from rowkin.specs.jobs import Cluster, Sweep
+from training.examples import all_examples
+from training.folds import cross_validate
+
+SPLITS = 3
+FINDABLE = 0.3
+"""A corpus table counts as findable if some known method reaches this ARI on it."""
+GENERATED_SUITES = ("catbird", "mixed", "big", "null")
 
 
-def answer(entry):
-    suite, name, frame, kinds = entry
-    outcome = run(frame, Sweep(truth="truth", indices=["ari"], features={"kinds": kinds}, descriptors=0))
-    found, true_k = outcome.result.recommended, frame["truth"].nunique()
+def held_out(examples, seed):
+    """Each public table's example, with a chooser that has not seen it, once for each split."""
+    for split in range(SPLITS):
+        choosers, _ = cross_validate(examples, np.random.default_rng([seed, split]))
+        pairs = zip(examples, choosers, strict=True)
+        yield [(example, chooser) for example, chooser in pairs if example.table.suite != "generated"]
+
+
+def suite_of(table):
+    if table.suite == "corpus":
+        return "corpus, findable" if table.best_known_ari >= FINDABLE else "corpus, the rest"
+    return table.suite
+
+
+def answer(frame, kinds, chooser=None):
+    spec = Sweep(truth="truth", indices=["ari"], features={"kinds": kinds}, descriptors=0)
+    outcome = sweep(spec, Source.of(frame), Host(), chooser=chooser)
+    recommended = outcome.result.recommended
     return {
-        "suite": suite,
-        "name": name,
-        "true k": true_k,
-        "k": found.k if found else 1,
-        "hit": (found.k if found else 1) == true_k,
-        "ARI": outcome.best.candidate.scores["ari"].value if found else float(true_k == 1),
-        "structure": outcome.result.structure,
-        "confidence": found.confidence if found else "",
+        "ARI": _ari(outcome.best),
+        "ARI if none is 0": _ari(outcome.best) if recommended else 0,
+        "k": outcome.best.candidate.k,
+        "hit rate": bool(recommended) and recommended.k == frame["truth"].nunique(),
+        "none": not recommended,
+        "confidence": recommended.confidence if recommended else None,
+        "expected ARI": recommended.expected_ari if recommended else None,
     }
 
 
-def left_out_ari():
-    """Each labelled table in turn, under the bars that do best on the other fifteen."""
-    grid = [Bars(*bars) for bars in product((3.4, 3.6, 3.8, 4), (0.8, 0.85, 0.9), (1, 1.15, 1.3, 1.6), (0, 0.15, 0.3))]
+def baselines(example):
+    table = example.table
+    fields = {"truth": "truth", "indices": ["ari"], "features": {"kinds": table.kinds}, "descriptors": 0}
+    kmeans = {"name": "kmeans"}
+    by_silhouette = run(table.frame, Sweep(algorithms=[kmeans], select_by="silhouette", distance="euclidean", **fields))
+    told_k = run(table.frame, Cluster(algorithm=kmeans, k=table.k, **fields))
+    return {
+        "k-means by silhouette": _ari(by_silhouette.best),
+        "k-means told k": _ari(told_k.best),
+        "the pool's best": example.aris.max(),
+    }
 
-    def under_each(entry):
-        *_, frame, kinds = entry
-        truth, ks = pd.factorize(frame.pop("truth"))[0], list(range(2, 16))
-        table = read(frame, kinds=kinds)
-        climb = Climb.of(Sweep(), Context(table, Metric("euclidean"), 0, 2**32), ks)
-        chosen = [climb.choose(ks, least_cluster_size(table), bars)[0] for bars in grid]
-        return [adjusted_rand_score(truth[climb.sample.rows], rung.labels[climb.sample.merged_into]) for rung in chosen]
 
-    scores = np.array(parallel.each(under_each, SUITES["labelled"](0)))
-    return np.mean([own[(scores.sum(axis=0) - own).argmax()] for own in scores])
+def _ari(clustering):
+    return clustering.candidate.scores["ari"].value or 0
+
+
+def public_answers(splits):
+    def record(pair):
+        example, chooser = pair
+        table = example.table
+        return {"suite": suite_of(table), "name": table.name, "classes": table.k} | answer(
+            table.frame, table.kinds, chooser
+        )
+
+    answers = pd.concat(
+        pd.DataFrame(parallel.each(record, pairs)).assign(split=split) for split, pairs in enumerate(splits)
+    )
+    of_peers = pd.DataFrame(parallel.each(baselines, [example for example, _ in splits[0]]))
+    return answers.join(of_peers)
+
+
+def report_public(answers):
+    columns = [
+        "ARI",
+        "ARI if none is 0",
+        "k-means by silhouette",
+        "k-means told k",
+        "the pool's best",
+        "hit rate",
+        "none",
+    ]
+    by_suite = answers.groupby("suite", sort=False)
+    summary = by_suite[columns].mean()
+    summary.insert(0, "tables", by_suite["name"].nunique())
+    by_split = answers.pivot_table("ARI", "suite", "split").round(3)
+    gains = (answers["ARI"] - answers["k-means told k"]).groupby([answers["suite"], answers["name"]]).mean()
+    show(summary.assign(splits=by_split.apply(list, axis=1), **{"error of the gain": gains.groupby("suite").sem()}))
+
+    recommended = answers.dropna(subset="confidence").astype({"expected ARI": float})
+    by_confidence = recommended.groupby("confidence")
+    show(by_confidence[["expected ARI", "ARI"]].mean().assign(share=by_confidence.size() / len(recommended)))
+    print(f"Mean error of the expected ARI: {(recommended['expected ARI'] - recommended['ARI']).abs().mean():.3f}\n")
+    labelled = answers[answers["suite"] == "labelled"].groupby("name")
+    show(labelled.agg(classes=("classes", "first"), k=("k", list), ARI=("ARI", "mean"), none=("none", "mean")))
+
+
+def report_generated(seed):
+    """With the shipped chooser, on tables that it was not trained on."""
+
+    def record(entry):
+        suite, name, frame, kinds = entry
+        return {"suite": suite, "name": name} | answer(frame, kinds)
+
+    answers = pd.DataFrame(
+        parallel.stream(record, (entry for suite in GENERATED_SUITES for entry in SUITES[suite](seed)))
+    )
+    by_suite = answers.groupby("suite", sort=False)
+    show(by_suite[["hit rate", "ARI", "none"]].mean().assign(tables=by_suite.size()))
+    is_wrong = np.where(answers["suite"] == "null", ~answers["none"], ~answers["hit rate"])
+    show(answers[is_wrong].set_index("name")[["suite", "k", "ARI", "confidence"]])
 
 
 def show(frame):
+    frame = frame.reset_index()
     heading(*frame.columns)
     for cells in frame.round(3).itertuples(index=False):
         row(*cells)
@@ -61,18 +136,7 @@ def show(frame):
 
 
 if __name__ == "__main__":
-    seed, suites, started = int(sys.argv[1]) if sys.argv[1:] else 1, sys.argv[2:] or list(SUITES), time.monotonic()
+    seed = int(sys.argv[1]) if sys.argv[1:] else 1
     with parallel.serial_blas():
-        answers = pd.DataFrame(parallel.stream(answer, (entry for suite in suites for entry in SUITES[suite](seed))))
-        summary = {"tables": ("hit", "size"), "hit rate": ("hit", "mean"), "mean ARI": ("ARI", "mean")}
-        show(answers.groupby("suite", sort=False).agg(**summary, none=("k", lambda ks: (ks == 1).mean())).reset_index())
-        judged = answers[(answers["confidence"] != "") & (answers["suite"] != "categorical")]
-        show(judged.groupby("confidence").agg(**summary).reset_index())
-        show(
-            answers[
-                answers["suite"].isin(["labelled", "extra"]) | (~answers["hit"] & (answers["suite"] != "categorical"))
-            ]
-        )
-        if "labelled" in suites:
-            print(f"Leaving one labelled table out: mean ARI {left_out_ari():.3f}")
-    print(f"{time.monotonic() - started:.0f} s")
+        report_public(public_answers(list(held_out(all_examples(), seed))))
+        report_generated(seed)

@@ -1,27 +1,22 @@
 """How often `structure` is `none`, for tables of one population and tables with groups. Arguments: seeds."""
 
-import json
 import sys
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_rand_score
 
 from benchmarks import tables
-from benchmarks.harness import DATA, heading, row
+from benchmarks.harness import heading, row
 from rowkin.jobs.generate import baskets
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats
-from rowkin.selection.structure import judge_structure
-from tests.searched import Searched
+from rowkin.pipeline import run
+from rowkin.specs.jobs import Sweep
 
 SIZES = ((100, 1), (100, 50), (120, 5), (300, 2), (400, 12), (1500, 8), (3000, 50), (6000, 20), (50_000, 3))
 """Rows and columns."""
 AGREEMENT = np.array(["strongly disagree", "disagree", "neutral", "agree", "strongly agree"])
-PARTITIONS = 7
-FINDABLE = 0.3
-"""A public table counts if some known method reaches this ARI on it."""
 
 
 def clouds(seed):
@@ -54,37 +49,18 @@ def planted(seed):
     yield "four on a line", "", _with_truth(np.outer(truth, [3.5, 0]) + random.normal(size=(4000, 2)), truth), {}
 
 
-def public():
-    """As `planted`, for the public tables."""
-    for folder in ("labelled", "corpus", "shapes"):
-        for name, about in json.loads((DATA / folder / "manifest.json").read_text()).items():
-            if about.get("best_known_ari", 1) >= FINDABLE:
-                [path] = (DATA / folder).glob(f"{name}.csv*")
-                frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
-                yield f"data/{folder}", name, frame, dict.fromkeys(about["categorical"], "categorical")
+def level(entry):
+    kind, name, frame, kinds = entry
+    spec = Sweep(features={"kinds": kinds}, indices=[], descriptors=0)
+    return kind, name, run(frame.drop(columns="truth", errors="ignore"), spec).result.structure
 
 
-def level(frame, kinds, random):
-    """The partitions are cuts made without the classes. If there are classes, the nearest of more cuts are judged."""
-    table = Searched.of(frame.drop(columns="truth", errors="ignore"), kinds=kinds)
-    if "truth" in frame:
-        truth = table.labels(pd.factorize(frame["truth"])[0])
-        cuts = sorted(table.cuts(3 * PARTITIONS, random), key=lambda cut: -adjusted_rand_score(truth, cut))
-    else:
-        cuts = table.cuts(PARTITIONS, random)
-    return judge_structure(table.pool, table.searched, cuts[0], cuts[1:PARTITIONS], random, table.unprepared).level
-
-
-def report(title, entries, random):
-    levels = pd.DataFrame(
-        [(kind, name, level(frame, kinds, random)) for kind, name, frame, kinds in entries],
-        columns=["kind", "name", "level"],
-    )
+def report(title, entries):
+    levels = pd.DataFrame(parallel.stream(level, entries), columns=["kind", "name", "level"])
     heading(title, "tables", "none", "weak", "strong")
     for kind, group in [*levels.groupby("kind", sort=False), ("all", levels)]:
         row(kind, len(group), *(f"{(group['level'] == one).mean():.1%}" for one in ("none", "weak", "strong")))
     print()
-    return levels
 
 
 def _with_truth(cells, truth):
@@ -166,9 +142,6 @@ def _driven_by_traits(rows: int, columns: int, traits: int, random: np.random.Ge
 
 if __name__ == "__main__":
     seeds = [int(seed) for seed in sys.argv[1:]] or [101, 102, 103]
-    random = np.random.default_rng(seeds)
     with parallel.serial_blas():
-        report("One population", (entry for seed in seeds for entry in clouds(seed)), random)
-        report("Generated groups", (entry for seed in seeds for entry in planted(seed)), random)
-        levels = report("Public tables", public(), random)
-    print("Public tables called none:", ", ".join(levels.loc[levels["level"] == "none", "name"]))
+        report("One population", (entry for seed in seeds for entry in clouds(seed)))
+        report("Generated groups", (entry for seed in seeds for entry in planted(seed)))

@@ -6,7 +6,6 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sklearn import datasets
 
 from benchmarks.harness import DATA
 from rowkin.jobs.generate import big_blobs, catbird, catbird_sizes, mixed_blobs
@@ -46,12 +45,6 @@ def labelled(_):
 def categorical(_):
     for name in json.loads((DATA / "categorical/manifest.json").read_text()):
         yield "categorical", name, pd.read_csv(DATA / f"categorical/{name}.csv", dtype=str, keep_default_na=False), {}
-
-
-def extra(_):
-    """Two more real tables, from scikit-learn."""
-    for name, load in {"breast cancer": datasets.load_breast_cancer, "digits": datasets.load_digits}.items():
-        yield "extra", name, load(as_frame=True).frame.rename(columns={"target": "truth"}), {}
 
 
 def null(seed):
@@ -97,5 +90,4 @@ SUITES = {
     "labelled": labelled,
     "null": null,
     "categorical": categorical,
-    "extra": extra,
 }

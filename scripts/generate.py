@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from rowkin.specs.algorithm import AlgorithmSpec
 from rowkin_app.api import routes
 from rowkin_app.routes.catalogue import algorithm_entries, index_entries
 from rowkin_store.settings import Settings
@@ -16,7 +17,7 @@ def table(headings, rows):
 
 def algorithms():
     def parameters(entry):
-        return ", ".join(f"`{name}`" for name in entry.parameters if name not in ("reduce", "components"))
+        return ", ".join(f"`{name}`" for name in entry.parameters if name not in AlgorithmSpec.model_fields)
 
     rows = [(f"`{one.name}`", one.description, one.suits, parameters(one), one.source) for one in algorithm_entries()]
     return table(["Name", "What it does", "Suits", "Parameters", "Source"], rows)

@@ -72,6 +72,11 @@ def all_examples():
     return list(parallel.stream(Example.of, training_tables()))
 
 
+def searched_sample(labelled):
+    """The rows that a table's pool partitions."""
+    return views_of(_context(labelled)).sample(searched_rows(DEFAULT_BUDGET, labelled.most_k))
+
+
 def _context(labelled):
     source = Source.of(labelled.frame)
     spec = FeatureSpec(kinds=labelled.kinds)

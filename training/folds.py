@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rowkin.kernels import parallel
 from training.calibration import Pick, fit_calibration
 from training.network import fit_network
 
@@ -24,7 +25,8 @@ def assign_folds(tables, random):
 def cross_validate(examples, random):
     """For each example, a chooser that has not seen it or its relatives, and that chooser's pick."""
     folds = assign_folds([example.table for example in examples], random)
-    networks = [fit_network(_outside(examples, folds, fold), random) for fold in range(FOLDS)]
+    streams = random.spawn(FOLDS)
+    networks = parallel.each(lambda fold: fit_network(_outside(examples, folds, fold), streams[fold]), range(FOLDS))
     picks = [Pick.of(example, networks[fold]) for example, fold in zip(examples, folds, strict=True)]
     choosers = [
         replace(network, calibration=fit_calibration(_outside(picks, folds, fold)))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
 
-from training.planted import class_labels, unit_noise, with_gaps
+from training.planted import unit_noise, with_gaps
 
 
 def measurements(random):
@@ -23,7 +23,10 @@ def records(random):
 
 
 def _table(random, kinds, shares):
-    truth = class_labels(random, int(random.choice([2, 2, 2, 2, 3, 3, 3, 4, 5, 6, 7, 9])))
+    k = int(random.choice([2, 2, 2, 2, 2, 3, 3, 3, 4, 5, 6, 7, 9, 11]))
+    sizes = random.dirichlet(np.full(k, random.choice([1, 3, 30]))) + 0.2 / k
+    rows = max(int(10 ** random.uniform(1.8, 3.3)), 20 * k)
+    truth = np.append(np.arange(k), random.choice(k, rows, p=sizes / sizes.sum()))
     traits = _traits(random, truth)
     if random.random() < 0.25:  # A small odd group, which makes a clean but useless cut.
         is_odd = random.random(len(truth)) < random.uniform(0.01, 0.04)

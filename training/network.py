@@ -11,17 +11,17 @@ from scipy.special import softmax
 
 from rowkin.selection.chooser import Chooser
 
-NETWORKS = 4
-UNITS = 32
-STEPS = 2000
+NETWORKS = 2
+UNITS = 96
+STEPS = 4000
 TABLES_PER_STEP = 8
 LEARNING_RATE = 4e-3
 WARM_UP_STEPS = 50
-WEIGHT_DECAY = 1.0
-DROPOUT = 0.3
-TARGET_TEMPERATURE = 0.08
+WEIGHT_DECAY = 0.3
+DROPOUT = 0.15
+TARGET_TEMPERATURE = 0.06
 SCORE_PER_TARGET = 10
-SQUARED_ERROR_WEIGHT = 16
+SQUARED_ERROR_WEIGHT = 10
 LEARNABLE_ARI = 0.15
 """A table teaches nothing if no partition reaches this."""
 

@@ -9,13 +9,13 @@ def gaussians(random):
     """Elliptic groups of varied number, size, spread and overlap."""
     k = _group_count(random)
     columns = int(random.choice([2, 2, 3, 4, 5, 6, 8, 12, 20, 30]))
-    truth = class_labels(random, k)
+    truth = _classes(random, k)
     return _with_nuisances(random, _elliptic(random, truth, columns, random.uniform(3, 8)), truth)
 
 
 def mixed(random):
     """As `gaussians`, with some columns cut into categories."""
-    truth = class_labels(random, _group_count(random))
+    truth = _classes(random, _group_count(random))
     columns = int(random.choice([4, 6, 8, 12, 20]))
     frame = pd.DataFrame(_elliptic(random, truth, columns, random.uniform(4, 10))).add_prefix("x")
     for name in frame.columns[: random.integers(1, columns)]:
@@ -26,7 +26,7 @@ def mixed(random):
 def crossed(random):
     """Groups that are crossed by a recorded trait, such as sex, which shifts every number a little."""
     k = int(random.integers(2, 6))
-    truth = class_labels(random, k)
+    truth = _classes(random, k)
     columns = int(random.integers(3, 9))
     values = _elliptic(random, truth, columns, random.uniform(4, 8))
     trait = random.integers(random.integers(2, 4), size=len(truth))
@@ -40,7 +40,7 @@ def crossed(random):
 
 def allometric(random):
     """Groups that differ in proportions, beside a common size that has most of the variance."""
-    truth = class_labels(random, int(random.integers(2, 6)))
+    truth = _classes(random, int(random.integers(2, 6)))
     columns = int(random.integers(4, 10))
     values = _elliptic(random, truth, columns, random.uniform(4, 7))
     size = random.normal(0, random.uniform(6, 25), len(truth))
@@ -53,7 +53,7 @@ def grid(random):
     cells = np.array([(x, y) for x in range(4) for y in range(4) if (x + y) % 2 == 0 or random.random() < 0.2])
     k = int(random.integers(3, min(10, len(cells)) + 1))
     centres = random.permutation(cells)[:k]
-    truth = class_labels(random, k)
+    truth = _classes(random, k)
     spreads = random.uniform(0.55, 1.3, (k, 1)) * random.uniform(0.8, 1.2, (k, 2))
     values = centres[truth] * random.uniform(3.5, 6) + spreads[truth] * unit_noise(random, (len(truth), 2))
     frame = pd.DataFrame(values).add_prefix("x")
@@ -67,7 +67,7 @@ def grid(random):
 
 def latent_classes(random):
     """Categories that are independent within each group."""
-    truth = class_labels(random, int(random.integers(2, 11)))
+    truth = _classes(random, int(random.integers(2, 11)))
     columns = int(random.choice([6, 10, 16, 30, 60]))
     levels = int(random.choice([2, 2, 3, 4, 6]))
     concentration = random.uniform(0.15, 0.4) * (columns / 10) ** 0.6
@@ -77,7 +77,7 @@ def latent_classes(random):
 
 def spending(random):
     """Segments of customers with skewed amounts, some of them zero."""
-    truth = class_labels(random, int(random.integers(2, 7)))
+    truth = _classes(random, int(random.integers(2, 7)))
     logs = _elliptic(random, truth, int(random.integers(3, 10)), random.uniform(3, 6))
     amounts = np.exp(logs / logs.std(axis=0) * random.uniform(0.7, 1.5)) * 50
     amounts = np.maximum(amounts - np.quantile(amounts, random.uniform(0, 0.2), axis=0), 0).round()
@@ -101,11 +101,20 @@ def many(random):
     return pd.DataFrame(values).add_prefix("x").assign(truth=truth)
 
 
+def wide(random):
+    """Groups that differ a little in each of very many columns."""
+    k = int(random.choice([3, 5, 8, 12, 20, 30, 36]))
+    truth = random.choice(k, max(1500, 200 * k), p=random.dirichlet(np.full(k, 15)))
+    columns = int(random.choice([40, 80, 150]))
+    centres = random.normal(size=(k, columns)) * random.uniform(5, 9) / np.sqrt(2 * columns)
+    return pd.DataFrame(centres[truth] + random.normal(size=(len(truth), columns))).add_prefix("x").assign(truth=truth)
+
+
 def _group_count(random):
     return int(random.choice([2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8, 9, 10, 12, 14]))
 
 
-def class_labels(random, k):
+def _classes(random, k):
     rows = max(int(10 ** random.uniform(2.1, 3.6)), 30 * k)
     shares = random.dirichlet(np.full(k, random.choice([2, 5, 50]))) + 0.2 / k
     return random.choice(k, rows, p=shares / shares.sum())

@@ -112,15 +112,16 @@ GENERATORS = {
     "spending": Generator(planted.spending, 20),
     "rare": Generator(planted.rare, 25),
     "many": Generator(planted.many, 40),
-    "nested": Generator(curves.nested, 50),
+    "wide": Generator(planted.wide, 30),
+    "nested": Generator(curves.nested, 80),
     "scattered": Generator(curves.scattered, 70),
     "catbird": Generator(_catbird, 30),
     "mixed blobs": Generator(_mixed_blobs, 30),
     "big blobs": Generator(_big_blobs, 10),
     "baskets": Generator(_baskets, 12),
-    "measurements": Generator(lifelike.measurements, 280, weight=0.5),
-    "counts": Generator(lifelike.counts, 100, weight=0.5),
-    "records": Generator(lifelike.records, 220, weight=0.5),
+    "measurements": Generator(lifelike.measurements, 750),
+    "counts": Generator(lifelike.counts, 200),
+    "records": Generator(lifelike.records, 550),
 }
 
 

@@ -91,7 +91,7 @@ class Evidence(Record):
     """What speaks for one number of clusters."""
 
     k: int
-    support: float = Field(description="The share of the chooser's weight that falls on partitions with this k.")
+    support: float = Field(description="The share of the chooser's belief that falls on partitions with this k.")
     algorithm: str = Field(description="What made the best partition with this k.")
     clustering_id: str | None = Field(default=None, description="A candidate with this k, if there is one.")
 

@@ -12,7 +12,7 @@ from scipy.special import expit, softmax
 
 from rowkin.kernels.arrays import Floats
 from rowkin.selection.measures import Measured
-from rowkin.selection.pool import MEMBERS, METHODS, PartitionPool
+from rowkin.selection.pool import METHODS, PartitionPool
 
 WEIGHTS_FILE = Path(__file__).with_name("chooser.npz")
 TEMPERATURE = 0.4
@@ -61,7 +61,7 @@ class Chooser:
 
 
 def inputs_of(pool: PartitionPool, measured: Measured) -> Floats:
-    """(partitions, inputs): each measure by itself and beside the pool's other values, and what made the partition."""
+    """(partitions, inputs): each measure by itself and beside the pool's other values, its k and its method."""
     values = np.nan_to_num(np.column_stack(list(measured.measures.values())))
     units = (values.std(axis=0) + 1e-3) / 3
     ks, places = np.unique(pool.ks, return_inverse=True)
@@ -84,7 +84,6 @@ def inputs_of(pool: PartitionPool, measured: Measured) -> Floats:
             pool.ks == 2,
             np.tile(list(measured.table.values()), (len(pool), 1)),
             pool.methods[:, None] == np.arange(len(METHODS)),
-            pool.members[:, None] == np.arange(len(MEMBERS)),
         ]
     )
 

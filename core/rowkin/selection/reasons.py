@@ -25,10 +25,6 @@ class Reason:
         return f"Doubt: {self.finding}" if self.doubt else self.finding
 
 
-def too_small(least_size: int) -> str:
-    return f"No candidate has clusters of at least {least_size:,} rows each."
-
-
 def of_search(search: Search, k: int, asked: KRange) -> Iterator[Reason]:
     """How the support is spread over k."""
     if search.favoured_k < asked.min:
@@ -50,9 +46,9 @@ def of_search(search: Search, k: int, asked: KRange) -> Iterator[Reason]:
             yield Reason(f"{finding} of the support. {against}")
 
 
-def of_likeness(share_of_best: float) -> Iterator[Reason]:
+def of_likeness(likeness: float) -> Iterator[Reason]:
     """For named algorithms, whose best candidate reaches this share of the default answer's expected agreement."""
-    if share_of_best < ALIKE:
+    if likeness < ALIKE:
         yield Reason("A default sweep finds clusters that none of these candidates is much like.", doubt=1)
 
 

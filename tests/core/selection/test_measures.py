@@ -11,7 +11,7 @@ from rowkin.kernels.arrays import LABEL
 from rowkin.selection.measures import measure
 from rowkin.selection.measures.agreement import Comparison, agreement
 from rowkin.selection.measures.categories import LatentClasses, class_separations, information
-from rowkin.selection.measures.gaussians import Gaussians, gaussian_separations, likelihood_gains
+from rowkin.selection.measures.gaussians import Gaussians, gaussian_separations, likelihood_gains, round_separations
 from rowkin.selection.measures.graph import graph_cuts
 from rowkin.selection.measures.silhouette import silhouette
 from rowkin.selection.measures.stack import Stack
@@ -44,9 +44,8 @@ def test_the_ari_is_scikit_learns_on_many_copies_of_the_rows(seed):
     copies = np.random.default_rng(seed).integers(1, 4, labels.shape[1])
     many = np.repeat(labels, 100 * copies, axis=1)
     expected = [[metrics.adjusted_rand_score(one, other) for other in many] for one in many]
-    assert Comparison.of(Stack.of(labels, copies.astype(float))).adjusted_rand == pytest.approx(
-        np.array(expected), abs=2e-4
-    )
+    found = Comparison.of(Stack.of(labels, copies.astype(float))).adjusted_rand
+    assert found == pytest.approx(np.array(expected), abs=2e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -85,6 +84,13 @@ def test_modularity_is_the_share_of_edges_inside_clusters_beyond_chance(seed):
     assert graph_cuts(stacked(labels), numbers(points))["modularity"] == pytest.approx(expected)
 
 
+def test_the_gap_is_the_shortest_step_between_clusters_in_radii():
+    line = np.concatenate([np.arange(20.0), 49 + np.arange(20.0)])[:, None]
+    radius_at_end = np.mean(np.arange(1, 11))
+    found = graph_cuts(stacked(line[:, 0] > 30), numbers(line))
+    assert np.exp(found["least_gap"][0]) - 0.1 == pytest.approx(30 / radius_at_end, rel=0.01)
+
+
 @pytest.mark.parametrize(("shift", "apart", "has_valley"), [(0, 2.65, False), (6, 6, True)])
 def test_separation_is_in_deviations_along_any_direction(shift, apart, has_valley):
     """With no shift, the two clusters are the halves of one Gaussian."""
@@ -97,6 +103,7 @@ def test_separation_is_in_deviations_along_any_direction(shift, apart, has_valle
     separations, [(floor, peak), _] = gaussian_separations(stack, gaussians)
     assert separations[0, 1] == pytest.approx(apart, rel=0.03)
     assert (floor < peak) == has_valley
+    assert round_separations(stack, numbers(points), 20_000)[0, 1] == pytest.approx(apart, rel=0.03)
 
 
 def test_latent_classes_measure_scikit_learns_mutual_information():

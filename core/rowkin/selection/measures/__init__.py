@@ -1,6 +1,5 @@
 """What can be said of each partition in a pool without knowing the classes. Higher is better, where either is."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,7 +11,7 @@ from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats
 from rowkin.selection.measures.agreement import Comparison, agreement
 from rowkin.selection.measures.categories import LatentClasses, class_separations, information
-from rowkin.selection.measures.gaussians import Gaussians, gaussian_separations, likelihood_gains
+from rowkin.selection.measures.gaussians import Gaussians, gaussian_separations, likelihood_gains, round_separations
 from rowkin.selection.measures.graph import graph_cuts
 from rowkin.selection.measures.silhouette import silhouette
 from rowkin.selection.measures.stack import Measures, Stack
@@ -21,8 +20,6 @@ from rowkin.selection.structure.separation import filled_from_mates
 from rowkin.specs.algorithm import PILOT_ROWS, ViewName
 from rowkin.views.catalogue import Views
 
-SILHOUETTE_VIEWS: tuple[ViewName, ...] = ("even", "range", "leading")
-GRAPH_VIEWS: tuple[ViewName, ...] = ("even", "range")
 SEPARATION_BOUNDS = (0.3, 30)
 """In standard deviations. Beyond these, two clusters are simply alike, or simply apart."""
 DISTINCT = 3.6
@@ -50,14 +47,17 @@ def measure(pool: PartitionPool, views: Views, rows: int) -> Measured:
     table_rows = views.context.table.pool.independent_rows
     # The chooser has learned from no larger samples than this.
     evidence = min(table_rows, PILOT_ROWS)
-    coordinates = _coordinates(pool, views, rows)
+    has_numbers = bool(even.encoder.numbers)
+    coordinates = _filled(pool, views, "components" if has_numbers else "leading", rows)
+    filled = _filled(pool, views, "even", rows) if has_numbers else coordinates
     comparison = Comparison.of(stack)
     parts = [
         lambda: _models(stack, even, coordinates, evidence),
         lambda: agreement(stack, comparison, pool.methods, pool.members),
         lambda: _binned(stack, even, evidence),
-        lambda: _in_each_view(silhouette, stack, views, SILHOUETTE_VIEWS, rows),
-        lambda: _in_each_view(graph_cuts, stack, views, GRAPH_VIEWS, rows),
+        lambda: silhouette(stack, even),
+        lambda: graph_cuts(stack, even),
+        lambda: _separation("separation.all", stack, round_separations(stack, filled, evidence)),
         lambda: _sizes(stack, table_rows),
     ]
     measures: Measures = {}
@@ -66,31 +66,14 @@ def measure(pool: PartitionPool, views: Views, rows: int) -> Measured:
     return Measured(measures, _about_table(even, coordinates, evidence), comparison.adjusted_rand)
 
 
-def _coordinates(pool: PartitionPool, views: Views, rows: int) -> Features:
-    """A few numbers for each row, with no gaps. Rows with gaps would otherwise seem to form groups of their own."""
-    features = views.seen("components" if views.encoder("even").numbers else "leading", rows)
+def _filled(pool: PartitionPool, views: Views, view: ViewName, rows: int) -> Features:
+    """The rows in that view, with no gaps in their numbers. Those would seem to form groups of their own."""
+    features = views.seen(view, rows)
     gaps = np.isnan(features.values)
     if not gaps.any():
         return features
     finest = pool.labels[pool.ks.argmax()]
     return replace(features, values=filled_from_mates(features.values, gaps, finest, views.context.random()))
-
-
-def _in_each_view(
-    measures_of: Callable[[Stack, Features], Measures],
-    stack: Stack,
-    views: Views,
-    names: tuple[ViewName, ...],
-    rows: int,
-) -> Measures:
-    by_features: dict[Features, Measures] = {}
-    measures: Measures = {}
-    for view in names:
-        features = views.seen(view, rows)
-        if features not in by_features:
-            by_features[features] = measures_of(stack, features)
-        measures |= {f"{name}.{view}": values for name, values in by_features[features].items()}
-    return measures
 
 
 def _models(stack: Stack, even: Features, coordinates: Features, rows: float) -> Measures:

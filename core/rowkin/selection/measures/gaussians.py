@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rowkin.features.batch import Features
-from rowkin.kernels.arrays import Floats
+from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.compilation import kernel, step
 from rowkin.models.marginal import inverted
 from rowkin.models.mixture_scales import mixture_scales
@@ -74,6 +74,32 @@ def gaussian_separations(stack: Stack, gaussians: Gaussians) -> tuple[Floats, Fl
     precisions, _ = inverted(gaussians.pooled)
     slopes = np.einsum("cij,cj->ci", stack.repeated(precisions), gaussians.means)
     return _separations(stack, gaussians, np.ascontiguousarray(slopes), gaussians.points)
+
+
+def round_separations(stack: Stack, features: Features, rows: float) -> Floats:
+    """(clusters, most k): the standard deviations between each two clusters, if the numbers were uncorrelated.
+
+    That is quick in any number of columns. What chance adds to the distance of two means in `rows` is taken off.
+    """
+    points = features.scaled
+    means, squares = np.hsplit(stack.totals(np.hstack([points, points**2])) / stack.sizes[:, None], 2)
+    scales = mixture_scales(features)
+    variances = stack.mean(squares - means**2) + scales.least_variances * scales.units**2 + 1e-9
+    return _distances(stack.bounds, means / np.sqrt(stack.repeated(variances)), points.shape[1] / (rows * stack.sizes))
+
+
+@kernel
+def _distances(bounds: Ints, means: Floats, squared_errors: Floats) -> Floats:
+    distances = np.full((len(means), np.diff(bounds).max()), np.inf)
+    for partition in range(len(bounds) - 1):
+        first = bounds[partition]
+        for a in range(bounds[partition + 1] - first):
+            for b in range(a):
+                squared = -squared_errors[first + a] - squared_errors[first + b]
+                for column in range(means.shape[1]):
+                    squared += (means[first + a, column] - means[first + b, column]) ** 2
+                distances[first + a, b] = distances[first + b, a] = np.sqrt(max(squared, 0.0))
+    return distances
 
 
 @kernel

@@ -6,14 +6,13 @@ import numpy as np
 
 from rowkin.distances.neighbour_graph import USUAL_NEIGHBOURS, neighbour_graph
 from rowkin.distances.space import Metric
+from rowkin.distances.spanning_tree import spanning_tree
 from rowkin.features.batch import Features
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.compilation import kernel
 from rowkin.selection.measures.stack import Measures, Stack
 
 NEAR = 3
-WIDEST_GAP = 2.5
-"""In radii. It stands for the gap around a cluster that no edge leaves."""
 ISOLATED = 0.01
 """The conductance at which a cluster is half way to being isolated."""
 
@@ -27,17 +26,17 @@ class _Borders(NamedTuple):
     """That of those to a row's `NEAR` nearest."""
     log_radii: Floats
     """The weighted sum of their ends' mean log radius."""
-    gaps: Floats
-    """The shortest, over the mean radius of its ends."""
 
 
 def graph_cuts(stack: Stack, features: Features) -> Measures:
     """A row's radius is its mean distance to its neighbours, which is larger where rows are sparse."""
-    graph = neighbour_graph(features, Metric.plain(features.encoder), USUAL_NEIGHBOURS)
+    metric = Metric.plain(features.encoder)
+    graph = neighbour_graph(features, metric, USUAL_NEIGHBOURS)
     radii = graph.distances.mean(axis=1)
     radii = radii + 0.01 * radii.mean() + 1e-100
-    lengths = graph.distances / np.sqrt(radii[:, None] * radii[graph.neighbours])
-    borders = _Borders(*_cross(stack, graph.neighbours, lengths, np.log(radii)))
+    tree = spanning_tree(features, metric)
+    gaps = np.log(_shortest_crossings(stack, tree.pairs, tree.lengths / np.sqrt(radii[tree.pairs].prod(axis=1))) + 0.1)
+    borders = _Borders(*_cross(stack, graph.neighbours, np.log(radii)))
     stray = 2 / graph.neighbours.size  # So that no cut is infinitely better than that of a stray edge or two.
 
     chance_cut = 1 - stack.mean(stack.sizes)
@@ -54,16 +53,16 @@ def graph_cuts(stack: Stack, features: Features) -> Measures:
         "isolated_clusters": np.log(stack.ks) * ISOLATED / (ISOLATED + conductance),
         "thinning": stack.mean(thinning),
         "least_thinning": stack.least(thinning),
-        "least_gap": stack.least(borders.gaps),
+        "gap": stack.mean(gaps),
+        "least_gap": stack.least(gaps),
     }
 
 
 @kernel
-def _cross(stack: Stack, neighbours: Ints, lengths: Floats, log_radii: Floats) -> Floats:
-    """(4, clusters): the fields of `_Borders`."""
+def _cross(stack: Stack, neighbours: Ints, log_radii: Floats) -> Floats:
+    """(3, clusters): the fields of `_Borders`."""
     labels, weights, bounds, sizes = stack
-    borders = np.zeros((4, len(sizes)))
-    borders[3] = WIDEST_GAP
+    borders = np.zeros((3, len(sizes)))
     count = neighbours.shape[1]
     for partition in range(len(labels)):
         for row in range(len(weights)):
@@ -79,5 +78,19 @@ def _cross(stack: Stack, neighbours: Ints, lengths: Floats, log_radii: Floats) -
                     borders[0, cluster] += weight
                     borders[1, cluster] += (rank < NEAR) * weights[row] / NEAR / 2
                     borders[2, cluster] += weight * (log_radii[row] + log_radii[neighbour]) / 2
-                    borders[3, cluster] = min(borders[3, cluster], lengths[row, rank])
     return borders
+
+
+@kernel
+def _shortest_crossings(stack: Stack, pairs: Ints, lengths: Floats) -> Floats:
+    """(clusters,): the least of the `lengths` of the edges that join each to another."""
+    shortest = np.full(len(stack.sizes), np.inf)
+    for partition in range(len(stack.labels)):
+        labels = stack.labels[partition]
+        for edge in range(len(pairs)):
+            ends = (labels[pairs[edge, 0]], labels[pairs[edge, 1]])
+            if ends[0] != ends[1]:
+                for label in ends:
+                    cluster = stack.bounds[partition] + label
+                    shortest[cluster] = min(shortest[cluster], lengths[edge])
+    return shortest
