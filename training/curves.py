@@ -8,9 +8,9 @@ from scipy.spatial import KDTree
 def nested(random):
     """Rings in rings, the arms of a spiral, or bands side by side."""
     k = int(random.choice([2, 2, 3, 3, 4, 5]))
-    truth = random.integers(k, size=int(random.integers(150, 500)) * k)
+    truth = random.integers(k, size=int(random.integers(100, 600)) * k)
     along = random.random(len(truth))
-    across = truth + random.normal(0, random.uniform(0.03, 0.14), len(truth))
+    across = truth + random.normal(0, 10 ** random.uniform(-1.9, -0.85), len(truth))
     kind = random.choice(["rings", "spiral", "bands"])
     if kind == "rings":
         points = _polar(across + random.uniform(0.1, 1.5), 2 * np.pi * along * random.choice([0.6, 1]))

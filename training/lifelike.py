@@ -22,6 +22,22 @@ def records(random):
     return _table(random, [_amount, _skewed, _often_zero, _rating, _category], random.dirichlet([2, 1, 0.5, 1, 3]))
 
 
+def one_population(random):
+    """No groups, but a leading trait such as a taste for spending. People would cut it into the high and the low."""
+    rows = int(10 ** random.uniform(2.3, 3.4))
+    count = int(random.choice([4, 6, 8, 10, 14, 25]))
+    traits = random.normal(size=(rows, random.integers(2, 6)))
+    loadings = random.normal(0, random.uniform(0.2, 0.6), (traits.shape[1], count))
+    loadings[0] = random.normal(random.uniform(0.5, 1), 0.4, count)
+    values = traits @ loadings + random.normal(0, random.uniform(0.4, 1.2), (rows, count))
+    if random.random() < 0.4:  # Some people answer more extremely than others.
+        values *= np.exp(random.normal(0, 0.3, (rows, 1)))
+    values /= values.std(axis=0)
+    kinds = [[_amount], [_skewed], [_skewed, _spending], [_spending], [_rating]][random.integers(5)]
+    columns = {f"x{j}": random.choice(kinds)(random, column) for j, column in enumerate(values.T)}
+    return pd.DataFrame(columns).assign(truth=traits[:, 0] > 0)
+
+
 def _table(random, kinds, shares):
     k = int(random.choice([2, 2, 2, 2, 2, 3, 3, 3, 4, 5, 6, 7, 9, 11]))
     sizes = random.dirichlet(np.full(k, random.choice([1, 3, 30]))) + 0.2 / k
@@ -76,6 +92,11 @@ def _skewed(random, values):
 def _often_zero(random, values):
     amounts = _skewed(random, values)
     return np.maximum(amounts - np.quantile(amounts, random.uniform(0.2, 0.9)), 0)
+
+
+def _spending(random, values):
+    amounts = _skewed(random, values)
+    return np.maximum(amounts - np.quantile(amounts, random.uniform(0, 0.3)), 0)
 
 
 def _rating(random, values):

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist
+from scipy.stats import beta
 
 
 def gaussians(random):
@@ -53,9 +54,11 @@ def grid(random):
     cells = np.array([(x, y) for x in range(4) for y in range(4) if (x + y) % 2 == 0 or random.random() < 0.2])
     k = int(random.integers(3, min(10, len(cells)) + 1))
     centres = random.permutation(cells)[:k]
-    truth = _classes(random, k)
-    spreads = random.uniform(0.55, 1.3, (k, 1)) * random.uniform(0.8, 1.2, (k, 2))
-    values = centres[truth] * random.uniform(3.5, 6) + spreads[truth] * unit_noise(random, (len(truth), 2))
+    truth = _classes(random, k, most_rows=1000)
+    spreads = random.uniform(0.5, 1.3, (k, 1)) * random.uniform(0.7, 1.3, (k, 2))
+    values = centres[truth] * random.uniform(3, 5.5)
+    for group, column in np.ndindex(spreads.shape):
+        values[truth == group, column] += spreads[group, column] * _noise_of_any_shape(random, np.sum(truth == group))
     frame = pd.DataFrame(values).add_prefix("x")
     for j in range(random.integers(3)):
         widths = random.uniform(0.3, 1.3, k)
@@ -114,8 +117,8 @@ def _group_count(random):
     return int(random.choice([2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8, 9, 10, 12, 14]))
 
 
-def _classes(random, k):
-    rows = max(int(10 ** random.uniform(2.1, 3.6)), 30 * k)
+def _classes(random, k, most_rows=10**3.6):
+    rows = max(int(10 ** random.uniform(2.1, np.log10(most_rows))), 30 * k)
     shares = random.dirichlet(np.full(k, random.choice([2, 5, 50]))) + 0.2 / k
     return random.choice(k, rows, p=shares / shares.sum())
 
@@ -149,9 +152,9 @@ def unit_noise(random, shape):
 
 
 def _noise_of_any_shape(random, rows):
-    """Of unit variance, and from flat to peaked or leaning to one side."""
-    values = random.beta(*random.uniform(0.8, 2.5, 2), rows)
-    return (values - values.mean()) / values.std()
+    """Of unit variance, and from flat to peaked or with a long tail on one side."""
+    shape = beta(*np.exp(random.uniform(-0.3, 1.8, 2)))
+    return (shape.rvs(rows, random_state=random) - shape.mean()) / shape.std()
 
 
 def _leaning_category(random, truth, levels, concentration):

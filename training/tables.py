@@ -107,13 +107,13 @@ GENERATORS = {
     "mixed": Generator(planted.mixed, 40),
     "crossed": Generator(planted.crossed, 80, weight=0.4),
     "allometric": Generator(planted.allometric, 20),
-    "grid": Generator(planted.grid, 70, weight=0.4),
+    "grid": Generator(planted.grid, 240),
     "latent classes": Generator(planted.latent_classes, 40),
     "spending": Generator(planted.spending, 20),
     "rare": Generator(planted.rare, 25),
     "many": Generator(planted.many, 40),
-    "wide": Generator(planted.wide, 30),
-    "nested": Generator(curves.nested, 80),
+    "wide": Generator(planted.wide, 50),
+    "nested": Generator(curves.nested, 120),
     "scattered": Generator(curves.scattered, 70),
     "catbird": Generator(_catbird, 30),
     "mixed blobs": Generator(_mixed_blobs, 30),
@@ -122,6 +122,7 @@ GENERATORS = {
     "measurements": Generator(lifelike.measurements, 750),
     "counts": Generator(lifelike.counts, 200),
     "records": Generator(lifelike.records, 550),
+    "one population": Generator(lifelike.one_population, 240),
 }
 
 

@@ -13,7 +13,7 @@ from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats
 from rowkin.kernels.caches import cached_function
 
-FEWEST_NUMBERS = 64
+FEWEST_NUMBERS = 32
 """With fewer, noise does not hide groups from k-means++, and a projection would only take time."""
 BLOCK_ROWS = 2048
 POWER_ROUNDS = 6
