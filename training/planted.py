@@ -113,6 +113,23 @@ def wide(random):
     return pd.DataFrame(centres[truth] + random.normal(size=(len(truth), columns))).add_prefix("x").assign(truth=truth)
 
 
+def segments(random):
+    """A few hundred customers in segments by two columns, with a third, such as age, that spreads unevenly in each."""
+    cells = np.array([(x, y) for x in range(3) for y in range(3) if (x + y) % 2 == 0 or random.random() < 0.15])
+    k = int(random.integers(3, len(cells) + 1))
+    centres = random.permutation(cells)[:k] * random.uniform(2.8, 4.5)
+    truth = _classes(random, k, most_rows=500)
+    values = np.zeros((len(truth), 3))
+    for group, centre in enumerate(centres):
+        rows = np.flatnonzero(truth == group)
+        for column in range(2):
+            values[rows, column] = centre[column] + random.uniform(0.5, 1.4) * _noise_of_any_shape(random, len(rows))
+        span = min(1, random.uniform(0.2, 1.6))
+        shape = random.uniform(0.45, 1.3, 2) / span
+        values[rows, 2] = random.uniform(0, 1 - span) + span * random.beta(*shape, len(rows))
+    return pd.DataFrame(values).add_prefix("x").assign(truth=truth)
+
+
 def _group_count(random):
     return int(random.choice([2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8, 9, 10, 12, 14]))
 

@@ -14,7 +14,7 @@ from rowkin.specs.jobs import DEFAULT_MAX_K
 from training import curves, lifelike, planted
 
 SEED = 0
-SUITE_WEIGHTS = {"corpus": 1, "labelled": 1, "shapes": 0.6, "categorical": 0.6}
+SUITE_WEIGHTS = {"corpus": 1, "labelled": 1, "shapes": 1, "categorical": 0.6}
 WIDE_RANGE_SHARE = 0.1
 """Of the generated tables with few groups, this many are searched up to a large k all the same."""
 RELATIVES = {
@@ -107,14 +107,14 @@ GENERATORS = {
     "mixed": Generator(planted.mixed, 40),
     "crossed": Generator(planted.crossed, 80, weight=0.4),
     "allometric": Generator(planted.allometric, 20),
-    "grid": Generator(planted.grid, 240),
+    "grid": Generator(planted.grid, 120),
     "latent classes": Generator(planted.latent_classes, 40),
     "spending": Generator(planted.spending, 20),
     "rare": Generator(planted.rare, 25),
     "many": Generator(planted.many, 40),
     "wide": Generator(planted.wide, 50),
     "nested": Generator(curves.nested, 120),
-    "scattered": Generator(curves.scattered, 70),
+    "scattered": Generator(curves.scattered, 140),
     "catbird": Generator(_catbird, 30),
     "mixed blobs": Generator(_mixed_blobs, 30),
     "big blobs": Generator(_big_blobs, 10),
@@ -123,6 +123,7 @@ GENERATORS = {
     "counts": Generator(lifelike.counts, 200),
     "records": Generator(lifelike.records, 550),
     "one population": Generator(lifelike.one_population, 240),
+    "segments": Generator(planted.segments, 200),
 }
 
 
