@@ -6,7 +6,6 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from rowkin.selection.chooser import beliefs_from, signs_of_success
-from rowkin.selection.search import Search, passed_on
 
 REGULARISATION = 0.1
 GENERATED_WEIGHT = 0.1
@@ -20,10 +19,10 @@ class Pick(NamedTuple):
 
     @classmethod
     def of(cls, example, chooser):
-        beliefs = passed_on(beliefs_from(chooser.scores(example.inputs)), example.is_allowed, example.measured.rand)
-        search = Search(0, example.pool, example.measured.rand, example.is_allowed, beliefs, beliefs, 0)
+        beliefs = beliefs_from(chooser.scores(example.inputs))
+        consensus = (example.measured.rand @ beliefs).argmax()
         weight = GENERATED_WEIGHT if example.table.suite == "generated" else 1
-        return cls(signs_of_success(example.measured, beliefs), example.aris[search.merits.argmax()], weight)
+        return cls(signs_of_success(example.measured, beliefs), example.aris[consensus], weight)
 
 
 def fit_calibration(picks):

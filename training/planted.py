@@ -98,8 +98,8 @@ def rare(random):
 
 def many(random):
     """More groups than the default range of k has."""
-    k = int(random.integers(16, 45))
-    truth = random.choice(k, 5000, p=random.dirichlet(np.full(k, 15)))
+    k = int(16 * 6 ** random.random())
+    truth = random.choice(k, 150 * k, p=random.dirichlet(np.full(k, 15)))
     values = _elliptic(random, truth, int(random.choice([2, 5, 12, 30, 80])), random.uniform(5, 9))
     return pd.DataFrame(values).add_prefix("x").assign(truth=truth)
 
@@ -127,6 +127,18 @@ def segments(random):
         span = min(1, random.uniform(0.2, 1.6))
         shape = random.uniform(0.45, 1.3, 2) / span
         values[rows, 2] = random.uniform(0, 1 - span) + span * random.beta(*shape, len(rows))
+    return pd.DataFrame(values).add_prefix("x").assign(truth=truth)
+
+
+def repeated(random):
+    """A few rows, each repeated many times. Sometimes one of them is most of a table of ordinary groups."""
+    k = int(random.integers(3, 9))
+    truth = _classes(random, k, most_rows=1000)
+    centres = random.normal(0, 8, (k, random.integers(2, 6)))
+    values = centres[truth]
+    if random.random() < 0.4:
+        values = np.vstack([values + random.normal(size=values.shape), np.zeros((4 * len(truth), centres.shape[1]))])
+        truth = np.append(truth, np.full(4 * len(truth), k))
     return pd.DataFrame(values).add_prefix("x").assign(truth=truth)
 
 

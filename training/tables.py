@@ -111,9 +111,9 @@ GENERATORS = {
     "latent classes": Generator(planted.latent_classes, 40),
     "spending": Generator(planted.spending, 20),
     "rare": Generator(planted.rare, 25),
-    "many": Generator(planted.many, 40),
+    "many": Generator(planted.many, 50),
     "wide": Generator(planted.wide, 50),
-    "nested": Generator(curves.nested, 120),
+    "nested": Generator(curves.nested, 160, weight=0.4),
     "scattered": Generator(curves.scattered, 140),
     "catbird": Generator(_catbird, 30),
     "mixed blobs": Generator(_mixed_blobs, 30),
@@ -123,7 +123,8 @@ GENERATORS = {
     "counts": Generator(lifelike.counts, 200),
     "records": Generator(lifelike.records, 550),
     "one population": Generator(lifelike.one_population, 240),
-    "segments": Generator(planted.segments, 200),
+    "segments": Generator(planted.segments, 320, weight=0.8),
+    "repeated": Generator(planted.repeated, 60),
 }
 
 

@@ -10,8 +10,6 @@ ONE_CLOUD = (
     "They can serve as segments, but other borders may fit about as well."
 )
 MOST_EVIDENCE_ROWS = 20
-MOST_IN_A_SHORT_LIST = 12
-"""A default sweep that was stored by 0.1.0 has more: every k of three algorithms."""
 
 
 def is_cut_cloud(result: Result) -> bool:
@@ -22,8 +20,8 @@ def is_cut_cloud(result: Result) -> bool:
 
 def is_short_list(spec: Mapping[str, Any], result: Result) -> bool:
     """Whether the job's candidates are a few varied ones, and not each algorithm's series over k."""
-    is_default_sweep = result.structure is not None and not spec.get("algorithms")
-    return is_default_sweep and len(result.candidates) <= MOST_IN_A_SHORT_LIST
+    # A default sweep that was stored by 0.1.0 has no evidence, and every k of three algorithms.
+    return bool(result.evidence) and not spec.get("algorithms")
 
 
 def expectation(ari: float) -> str:

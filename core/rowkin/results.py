@@ -105,7 +105,7 @@ class Recommendation(Record):
         default=None,
         description=(
             "The ARI to expect against the classes that an expert would give, calibrated on held-out tables. "
-            "Null where `select_by` is an index."
+            "Null where `select_by` is an index, or the table may have more groups than the largest k tried."
         ),
     )
     reasons: list[str]

@@ -38,7 +38,11 @@ class Settings(BaseSettings, ReadLimits):
     max_candidates: int = Field(default=1000, description="Algorithms times values of k in one job.")
     max_queued_jobs: int = Field(default=2000, description="In one workspace.")
     max_streams: int = Field(default=1000, description="Open event streams of one workspace, in each API process.")
-    max_job_seconds: float = Field(default=6 * 3600, gt=0, description="From a job's start to its end.")
+    max_job_seconds: float = Field(
+        default=6 * 3600,
+        gt=0,
+        description="From a job's start to its end. If it runs out in an outage, each remaining task gets it anew.",
+    )
     max_job_bytes: int = Field(default=8 * 2**30, description="Memory of one compute process.")
 
     @field_validator("data_dir")

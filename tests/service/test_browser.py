@@ -58,7 +58,7 @@ def test_from_a_dropped_file_to_the_report_with_a_key(tmp_path, blobs):
         expect(report.locator(".card")).to_have_count(3)
         expect(report.locator("body")).to_contain_text(HOSTILE)
         report.wait_for_load_state()
-        assert report.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+        assert report.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
 
 
 @pytest.mark.parametrize(

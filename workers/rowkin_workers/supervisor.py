@@ -128,13 +128,19 @@ class Supervisor:
             checked_at = now
             if self.stopping.is_set():
                 raise _Stopping
-            problem = self._exceeded_limit(job_seconds=claim.seconds_used + now - started_at)
+            problem = self._exceeded_limit(job_seconds=self._seconds_charged(claim) + now - started_at)
             if problem:
                 self.compute.kill()
                 return Answer(error=problem)
             if self._keep_lease(claim, unsaved, since_renewal=now - renewed_at):
                 unsaved.clear()
                 renewed_at = now
+
+    def _seconds_charged(self, claim: Claim) -> float:
+        """A job that passed its limit while no worker ran it was held up by an outage, which is not its fault."""
+        if claim.seconds_used > self.store.settings.max_job_seconds:
+            return 0
+        return claim.seconds_used
 
     def _exceeded_limit(self, job_seconds: float) -> Problem | None:
         limits = self.store.settings

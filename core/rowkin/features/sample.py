@@ -156,8 +156,8 @@ class Sample:
 
     @property
     def independent_row_weight(self) -> float:
-        """The weight that counts as one independent row: 1, or the mean weight if duplicates are copies."""
-        return float(self.features.weights.mean()) if self.duplicates_are_copies else 1.0
+        """The weight that counts as one independent row: 1, or the median weight if duplicates are copies."""
+        return float(np.median(self.features.weights)) if self.duplicates_are_copies else 1.0
 
     @property
     def independent_rows(self) -> float:

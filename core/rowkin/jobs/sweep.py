@@ -10,13 +10,12 @@ from rowkin.jobs.steps import CHOOSING, FITTING, encoded
 from rowkin.partitions.fitting import fit_algorithm
 from rowkin.results import Skipped
 from rowkin.selection.chooser import Chooser
-from rowkin.selection.recommend import Judge
+from rowkin.selection.recommend import Judge, least_size
 from rowkin.selection.search import Search, search
 from rowkin.selection.short_list import fit_listed, short_list
 from rowkin.specs.algorithm import MOST_PILOT_ROWS, AlgorithmSpec
 from rowkin.specs.algorithms import Hierarchical, KMeans, KModes, KPrototypes, Mixture
 from rowkin.specs.jobs import KRange, Sweep
-from rowkin.views.outliers import least_cluster_size
 
 MOST_TREE_ROWS = 300_000
 
@@ -30,8 +29,7 @@ def sweep(
         ks = _ks(spec.k, distinct_rows=len(context.table.pool))
 
         def searched() -> Search | None:
-            least_size = spec.min_cluster_size or least_cluster_size(context.table)
-            return search(context, ks, least_size, spec.budget, chooser or Chooser.shipped())
+            return search(context, ks, least_size(spec, context), spec.budget, chooser or Chooser.shipped())
 
         found = None
         if spec.has_short_list:
@@ -62,9 +60,9 @@ def _ks(asked: KRange, distinct_rows: int) -> list[int]:
 def _with_listed_fits(
     found: Search | None, context: Context, ks: list[int]
 ) -> tuple[Search | None, list[Fit | Skipped]]:
-    """Where the search has nothing, k-means gives one cluster, or the reason that there can be no more."""
+    """Where the search has nothing, k-means on all columns gives the least k, or the reason that it cannot."""
     if found is None:
-        return None, fit_algorithm(KMeans(), context, ks)
+        return None, fit_algorithm(KMeans(), context, ks[:1])
     return found, fit_listed(found, short_list(found), context)
 
 

@@ -62,7 +62,7 @@ class Chooser:
 
 def inputs_of(pool: PartitionPool, measured: Measured) -> Floats:
     """(partitions, inputs): each measure by itself and beside the pool's other values, its k and its method."""
-    values = np.nan_to_num(np.column_stack(list(measured.measures.values())))
+    values = measured.values
     units = (values.std(axis=0) + 1e-3) / 3
     ks, places = np.unique(pool.ks, return_inverse=True)
     best_at_k = np.array([values[pool.ks == k].max(axis=0) for k in ks])
@@ -95,6 +95,5 @@ def beliefs_from(scores: Floats) -> Floats:
 
 def signs_of_success(measured: Measured, beliefs: Floats) -> Floats:
     """(signs,): how far the believed partitions agree with each other, their mean measures, and the table's."""
-    values = np.nan_to_num(np.column_stack(list(measured.measures.values())))
     consensus = (measured.rand @ beliefs).max()
-    return np.concatenate([[consensus], beliefs @ np.arcsinh(values), list(measured.table.values())])
+    return np.concatenate([[consensus], beliefs @ np.arcsinh(measured.values), list(measured.table.values())])

@@ -20,7 +20,7 @@ _mixture = partial(Mixture, starts=2, tolerance=1e-3)
 
 MEMBERS: list[AlgorithmSpec] = [
     _kmeans(view="even"),
-    _mixture(view="even"),
+    _mixture(view="even", starts=4),
     Hierarchical(view="even"),
     Genie(view="even"),
     _mixture(view="components", covariance="full"),

@@ -15,11 +15,17 @@ NEGLIGIBLE_BELIEF = 1e-4
 FAVOURITES = 6
 
 
-def expected_agreements(search: Search, labels: Sequence[Ints], weights: Floats) -> Floats:
-    """(partitions,): the expected ARI, under the search's beliefs, of other partitions of its weighted rows."""
-    believed = np.flatnonzero(search.beliefs > NEGLIGIBLE_BELIEF)
+def expected_agreements(search: Search, beliefs: Floats, labels: Sequence[Ints], weights: Floats) -> Floats:
+    """(partitions,): the expected ARI of other partitions of the search's weighted rows, under beliefs in its pool."""
+    believed = np.flatnonzero(beliefs > NEGLIGIBLE_BELIEF)
     stack = Stack.of(np.vstack([search.pool.labels[believed], *labels]), weights)
-    return Comparison.of(stack).adjusted_rand[len(believed) :, : len(believed)] @ search.beliefs[believed]
+    return Comparison.of(stack).adjusted_rand[len(believed) :, : len(believed)] @ beliefs[believed]
+
+
+def expected_ari(search: Search, labels: Ints, weights: Floats) -> float:
+    """Of a partition of the search's rows. It falls as the job's terms force that away from the free choice."""
+    [agreement] = expected_agreements(search, search.free_beliefs, [labels], weights)
+    return round(search.expected_ari * float(np.clip(agreement / search.free_agreements.max(), 0, 1)), 2)
 
 
 def favourites(search: Search) -> list[Ints]:

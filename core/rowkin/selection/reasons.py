@@ -25,6 +25,13 @@ class Reason:
         return f"Doubt: {self.finding}" if self.doubt else self.finding
 
 
+def of_no_search(asked: KRange) -> str:
+    """Why a sweep whose search has no partition in its range recommends nothing."""
+    if asked.max == 1:
+        return "Only one cluster was asked for."
+    return f"In the columns that show any pattern, too few rows differ to make {max(asked.min, 2)} groups."
+
+
 def of_search(search: Search, k: int, asked: KRange) -> Iterator[Reason]:
     """How the support is spread over k."""
     if search.favoured_k < asked.min:
@@ -42,8 +49,8 @@ def of_search(search: Search, k: int, asked: KRange) -> Iterator[Reason]:
         elif others[rival] <= search.support[k]:
             yield Reason(f"{finding} of the support, and those with {rival} have {others[rival]:.0%}.")
         else:
-            against = f"Those with {rival} have {others[rival]:.0%}, but this one agrees best with all taken together."
-            yield Reason(f"{finding} of the support. {against}")
+            against = f"Those with {rival} have {others[rival]:.0%}"
+            yield Reason(f"{finding} of the support. {against}, but of the candidates this one is closest to them all.")
 
 
 def of_likeness(likeness: float) -> Iterator[Reason]:

@@ -59,11 +59,11 @@ class Judge:
         if refusal := self._refusal():
             return refusal
         if search is None:
-            return self._declined("No more than one cluster was asked for, or fits the table's distinct rows.")
+            return self._declined(reasons.of_no_search(self.spec.k))
         labels = [self._labels_of_sample(place, search.rows) for place in range(len(self.partitions))]
         weights = views_of(self.context).sample(search.rows).features.weights
-        agreements = ranking.expected_agreements(search, labels, weights)
-        order = self._large_enough(self.spec.min_cluster_size or least_cluster_size(self.context.table))
+        agreements = ranking.expected_agreements(search, search.beliefs, labels, weights)
+        order = self._large_enough(least_size(self.spec, self.context))
         if not self.spec.has_short_list:  # A short list is in order already.
             merits = search.merit(agreements, np.array([partition.k for partition in self.partitions]))
             order.sort(key=lambda place: -merits[place].round(3))
@@ -76,8 +76,10 @@ class Judge:
         if structure.level == "none":
             return Verdict("none", best, reasons=structure.reasons, evidence=evidence)
 
-        likeness = float(np.clip(agreements[first] / search.agreements[search.is_allowed].max(), 0, 1))
-        expected_ari = round(search.expected_ari * likeness, 2)
+        likeness = agreements[first] / search.agreements[search.is_allowed].max()
+        expected_ari = ranking.expected_ari(search, labels[first], weights)
+        # There may be any number of further groups, which the search has not seen.
+        is_cut_short = search.favoured_k == search.pool.ks.max() < len(weights)
         steadiness = self._stability(first)
         found = [
             *reasons.of_search(search, best.k, self.spec.k),
@@ -89,7 +91,7 @@ class Judge:
         recommended = Recommendation(
             **dict(best),
             confidence=CONFIDENCE_BY_DOUBT[max(doubt_of_expectation, *(reason.doubt for reason in found))],
-            expected_ari=expected_ari,
+            expected_ari=None if is_cut_short else expected_ari,
             reasons=[*structure.reasons, *map(str, found)],
             runners_up=ranking.runners_up(ranked),
             stability=steadiness,
@@ -125,17 +127,17 @@ class Judge:
         """The verdict if there is no candidate, or none that meets the size that the user set."""
         if not self.partitions:
             return Verdict("none", reasons=["No clustering was found. `skipped` gives the cause for each k."])
-        least_size = self.spec.min_cluster_size or 0
-        if all(partition.weights.min() < least_size for partition in self.partitions):
-            return self._declined(f"No candidate has clusters of at least {least_size:,} rows each.")
+        asked = self.spec.min_cluster_size or 0
+        if all(partition.weights.min() < asked for partition in self.partitions):
+            return self._declined(f"No candidate has clusters of at least {asked:,} rows each.")
         return None
 
     def _declined(self, reason: str) -> Verdict:
         return Verdict("none", _named(self.clusterings[0].candidate), reasons=[reason])
 
-    def _large_enough(self, least_size: float) -> list[int]:
+    def _large_enough(self, weight: float) -> list[int]:
         """The places of the partitions whose clusters all have that weight, or of all if none has."""
-        places = [place for place, partition in enumerate(self.partitions) if partition.weights.min() >= least_size]
+        places = [place for place, partition in enumerate(self.partitions) if partition.weights.min() >= weight]
         return places or list(range(len(self.partitions)))
 
     def _labels_of_sample(self, place: int, rows: int) -> Ints:
@@ -155,6 +157,11 @@ class Judge:
     def _stability(self, place: int) -> Stability:
         self.host.progress(0.93, "resampling")
         return stability(self.clusterings[place].predictor, RESAMPLES, RESAMPLED_ROWS, self.spec.seed, self.host)
+
+
+def least_size(spec: Sweep, context: Context) -> float:
+    """The least weight of a cluster in the search's answer."""
+    return spec.min_cluster_size or least_cluster_size(context.table)
 
 
 def _named(candidate: Candidate) -> Best:

@@ -8,7 +8,7 @@ from rowkin.algorithms.base import Context
 from rowkin.kernels.arrays import Floats, Ints, Mask, sum_by
 from rowkin.kernels.caches import cached_property
 from rowkin.selection.chooser import Chooser, beliefs_from, inputs_of, signs_of_success
-from rowkin.selection.measures import measure
+from rowkin.selection.measures import Measured, measure
 from rowkin.selection.pool import PartitionPool, fit_pool
 from rowkin.specs.algorithm import PILOT_ROWS
 from rowkin.specs.jobs import DEFAULT_BUDGET, DEFAULT_MAX_K
@@ -34,11 +34,32 @@ class Search:
     is_allowed: Mask
     """(partitions,): those that the job could take as its answer."""
     beliefs: Floats
-    """(partitions,): how likely each allowed one is to be the right answer."""
+    """(partitions,): how likely each one in the job's range is to be the right answer."""
     free_beliefs: Floats
     """(partitions,): the same, if any k were allowed."""
     expected_ari: float
-    """Of the best allowed partition against an expert's classes."""
+    """Against an expert's classes, of the partition that would be chosen if any were allowed."""
+
+    @classmethod
+    def of(
+        cls,
+        rows: int,
+        pool: PartitionPool,
+        measured: Measured,
+        chooser: Chooser,
+        is_in_range: Mask,
+        is_large_enough: Mask,
+    ) -> "Search":
+        """The masks are (partitions,). Some partition is in the job's range of k."""
+        scores = chooser.scores(inputs_of(pool, measured))
+        free_beliefs = beliefs_from(scores)
+        is_allowed = _narrowed(is_in_range, is_large_enough)
+        beliefs = passed_on(beliefs_from(np.where(is_in_range, scores, -np.inf)), is_allowed, measured.rand)
+        if pool.ks[(measured.rand @ free_beliefs).argmax()] < pool.ks[is_in_range].min():
+            # Every k in the range splits real groups, and the least does so least.
+            is_allowed = is_allowed & (pool.ks == pool.ks[is_allowed].min())
+        expected_ari = chooser.expected_ari(signs_of_success(measured, free_beliefs))
+        return cls(rows, pool, measured.rand, is_allowed, beliefs, free_beliefs, expected_ari)
 
     @cached_property
     def support(self) -> Floats:
@@ -61,9 +82,14 @@ class Search:
         return agreements + SUPPORT_WEIGHT * support[np.minimum(ks, len(self.support))]
 
     @cached_property
+    def free_agreements(self) -> Floats:
+        """(partitions,): as `agreements`, if any partition were allowed."""
+        return self.rand @ self.free_beliefs
+
+    @property
     def favoured_k(self) -> int:
         """The k that would be chosen if any were allowed."""
-        return int(self.pool.ks[(self.rand @ self.free_beliefs).argmax()])
+        return int(self.pool.ks[self.free_agreements.argmax()])
 
 
 def search(context: Context, ks: list[int], least_size: float, budget: float, chooser: Chooser) -> Search | None:
@@ -77,18 +103,8 @@ def search(context: Context, ks: list[int], least_size: float, budget: float, ch
     tried = first_ks(ks, len(weights))
     pool = fit_pool(views, tried, rows)
     while np.isin(pool.ks, ks).any():
-        measured = measure(pool, views, rows)
-        scores = chooser.scores(inputs_of(pool, measured))
-        free_beliefs = beliefs_from(scores)
-        is_in_range = np.isin(pool.ks, ks)
-        if pool.ks[(measured.rand @ free_beliefs).argmax()] < ks[0]:
-            # Every k in the range splits real groups, and the least does so least.
-            is_in_range &= pool.ks == pool.ks[is_in_range].min()
-        is_allowed = _narrowed(is_in_range, pool.smallest_clusters(weights) >= least_size)
-        beliefs = passed_on(beliefs_from(np.where(is_in_range, scores, -np.inf)), is_allowed, measured.rand)
-        expected_ari = chooser.expected_ari(signs_of_success(measured, beliefs))
-        found = Search(rows, pool, measured.rand, is_allowed, beliefs, free_beliefs, expected_ari)
-
+        is_large_enough = pool.smallest_clusters(weights) >= least_size
+        found = Search.of(rows, pool, measure(pool, views, rows), chooser, np.isin(pool.ks, ks), is_large_enough)
         untried = ks_around(int(pool.ks[found.merits.argmax()]), tried, ks)
         if not untried:
             return found

@@ -4,14 +4,16 @@ import numpy as np
 
 from rowkin.algorithms.base import Context, Fit
 from rowkin.kernels.arrays import Mask
-from rowkin.partitions.fitting import fit_algorithm
+from rowkin.partitions.fitting import credited, try_algorithm
 from rowkin.results import Skipped
 from rowkin.selection.search import Search
-from rowkin.specs.algorithm import PILOT_ROWS
+from rowkin.specs.algorithm import PILOT_ROWS, AlgorithmSpec
 from rowkin.views.catalogue import views_of
 
-LENGTH = 6
-OTHER_KS = 3
+BEST_KS = 3
+ALWAYS_LISTED_K = 10
+"""Up to here every k has a candidate, since people often want a few more or fewer segments than the best has."""
+UNLIKE = 2
 TWINS = 0.98
 """The ARI from which two partitions with the same k are the same answer."""
 MODELS = ("mixture", "kmeans")
@@ -19,16 +21,12 @@ MODELS = ("mixture", "kmeans")
 
 
 def short_list(search: Search) -> list[int]:
-    """Places in the pool: the best, the best at other k on both sides, and then those most unlike all of these."""
+    """Places in the pool: the best at several k, in order of merit, and then some that are unlike all of those."""
     ks = search.pool.ks
-    listed = [_best(search, search.is_allowed)]
-    best_k = ks[listed[0]]
-    for is_on_side in (ks < best_k, ks > best_k):
-        if (search.is_allowed & is_on_side).any():
-            listed.append(_best(search, is_on_side))
-    while len(listed) <= OTHER_KS and (is_new_k := search.is_allowed & ~np.isin(ks, ks[listed])).any():
-        listed.append(_best(search, is_new_k))
-    while len(listed) < LENGTH:
+    by_merit = np.argsort(-search.merits, kind="stable")[: search.is_allowed.sum()]
+    ranked_ks = list(dict.fromkeys(ks[by_merit].tolist()))
+    listed = [_best(search, ks == k) for rank, k in enumerate(ranked_ks) if rank < BEST_KS or k <= ALWAYS_LISTED_K]
+    for _ in range(UNLIKE):
         likeness = search.rand[listed].max(axis=0)
         is_new = search.is_allowed & (likeness < TWINS)
         if not is_new.any():
@@ -50,9 +48,15 @@ def fit_listed(search: Search, listed: list[int], context: Context) -> list[Fit 
         spec = pool.spec(places[0])
         if not is_default_sample:
             spec = spec.model_copy(update={"pilot_rows": search.rows})
-        by_k = {answer.k: answer for answer in fit_algorithm(spec, context, sorted(pool.ks[places].tolist()))}
+        answers = try_algorithm(spec, context, sorted(pool.ks[places].tolist()))
+        by_k = {answer.k: answer for answer in credited(answers, spec, _variant(spec))}
         fits.update({place: by_k[pool.ks[place]] for place in places})
     return [fits[place] for place in listed]
+
+
+def _variant(spec: AlgorithmSpec) -> str:
+    """Without the parameters that only set how hard the fit tries. The recipe has those."""
+    return type(spec)(**spec.model_dump(exclude={"starts", "tolerance", "pilot_rows"})).variant
 
 
 def _best(search: Search, is_among: Mask) -> int:

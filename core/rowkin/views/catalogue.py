@@ -1,6 +1,7 @@
 """The named views of a table, and the samples that are fitted in them. docs/choosing.md describes each view."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
@@ -97,18 +98,20 @@ class Views:
     @cached_property
     def changes(self) -> list[str]:
         """Sentences for the user on how the views differ from the table."""
-        dummies = self._dummies.sets if self._dummies else []
-        skewed = [number.name for number in self._even.encoder.numbers if number.name in self._survey.warps]
-        changes = [
-            *(("took these columns as the levels of one category", list(columns)) for columns in dummies[:1]),
-            ("left out copies of other columns", self._screening.copies),
-            ("left out columns that are related to no other and have a single peak", self._screening.unrelated),
-            ("also tried these skewed columns evened out", [] if self.context.keeps_scale else skewed),
-            ("took the rarest levels as one", list(self._even.merged_levels)),
-        ]
-        sentences = [f"The fit {what}: {_listed(names)}." for what, names in changes if names]
-        if len(dummies) > 1:
-            sentences.insert(1, f"It did the same for {len(dummies) - 1} more of the sets of two-valued columns.")
+        merged = {next(iter(columns)): list(columns) for columns in self._dummies.sets} if self._dummies else {}
+        is_warped = ~np.isnan(self._even.asinh_units)
+        changes = {
+            "took these columns as the levels of one category": list(merged) if len(merged) == 1 else [],
+            f"took these columns as the levels of {len(merged)} categories": list(merged) if len(merged) > 1 else [],
+            "left out copies of other columns": self._screening.copies,
+            "left out columns that are related to no other and have a single peak": self._screening.unrelated,
+            "tried these skewed columns evened out too": list(compress(self._even.encoder.names, is_warped)),
+            "took the rarest levels as one": list(self._even.merged_levels),
+        }
+        sentences = []
+        for change, names in changes.items():
+            if columns := [column for name in names for column in merged.get(name, [name])]:
+                sentences.append(f"The fit {change}: {_listed(columns)}.")
         pool = self.context.table.pool
         if pool.duplicates_are_copies:
             sentences.append(

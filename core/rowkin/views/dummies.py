@@ -3,29 +3,44 @@
 import numpy as np
 
 from rowkin.features.batch import Features
+from rowkin.features.encoder import Encoder
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.models.dummies import Dummies
 from rowkin.views.screening import SIGNIFICANCE, two_valued_numbers
 
 
 def find_dummies(rows: Features) -> Dummies | None:
-    """From unweighted rows. A set counts if no row has two of its columns on, and chance would hardly give that."""
+    """From unweighted rows. A set counts if no row has two of its columns on, and chance would hardly give that.
+
+    Either value may mean "on", as long as all the set's columns spell it alike.
+    """
     flags = _flags(rows)
     names = flags.encoder.names
     if len(names) < 2:
         return None
-    numbers = {number.name for number in rows.encoder.numbers}
-    on_codes = [1 if flag.name in numbers else _on_code(flag.levels) for flag in flags.encoder.categories]
-    is_on = (flags.codes == on_codes).astype(np.float32)
-    together = (is_on.T @ is_on).astype(float)
+    # Value v of column c is item 2c + v.
+    has_item = (flags.codes[:, :, None] == [0, 1]).reshape(len(rows), -1).astype(np.float32)
+    together = (has_item.T @ has_item).astype(float)
     counts = np.diag(together)
-    commonest_first = np.lexsort((np.array(names), -counts))
-    sets = [
-        {names[column]: on_codes[column] for column in columns}
-        for columns in _exclusive_sets(together, commonest_first[counts[commonest_first] > 0])
-        if _is_beyond_chance(counts[columns], len(rows), len(names))
-    ]
+    spellings = _spellings(flags.encoder, rows.encoder)
+    commonest_first = np.lexsort((np.repeat(names, 2), -counts))
+    free = commonest_first[counts[commonest_first] > 0]
+
+    sets = []
+    for first in free.tolist():
+        if first in free:
+            items = _exclusive_items(together, first, free[spellings[free] == spellings[first]])
+            if _is_beyond_chance(counts[items], len(rows), len(names)):
+                sets.append({names[item // 2]: item % 2 for item in items})
+                free = free[~np.isin(free // 2, np.array(items) // 2)]
     return Dummies(rows.encoder, sets) if sets else None
+
+
+def _spellings(flags: Encoder, source: Encoder) -> Ints:
+    """(items,): a number for each text. A number's two values are just its low and its high one, in any units."""
+    numbers = {number.name for number in source.numbers}
+    levels = [["0", "1"] if flag.name in numbers else flag.levels for flag in flags.categories]
+    return np.unique([level for pair in levels for level in pair], return_inverse=True)[1]
 
 
 def _flags(rows: Features) -> Features:
@@ -36,23 +51,14 @@ def _flags(rows: Features) -> Features:
     return rows.select(names - weighted).binned
 
 
-def _on_code(levels: list[str]) -> int:
-    """1, true and yes all sort after their opposites."""
-    return int(levels[1].casefold() > levels[0].casefold())
-
-
-def _exclusive_sets(together: Floats, order: Ints) -> list[list[int]]:
-    """Sets of columns that are never on together. Each takes, in `order`, every free column that it can."""
-    sets = []
-    while len(order):
-        columns = []
-        fitting = order
-        while len(fitting):
-            columns.append(int(fitting[0]))
-            fitting = fitting[together[fitting[0], fitting] == 0]
-        sets.append(columns)
-        order = order[~np.isin(order, columns)]
-    return sets
+def _exclusive_items(together: Floats, first: int, others: Ints) -> list[int]:
+    """`first`, and in their order all the `others` that share no row with any taken before."""
+    items = [first]
+    while True:
+        others = others[together[items[-1], others] == 0]
+        if not len(others):
+            return items
+        items.append(int(others[0]))
 
 
 def _is_beyond_chance(counts: Floats, rows: int, flags: int) -> bool:

@@ -14,8 +14,9 @@ from rowkin.models.preparation import Preparation
 from rowkin.statistics.tallies import tally_rows
 
 ROUGH_CENTRES = 24
+USUAL_SHARE = 0.95
 OUTLYING = 3.0
-"""An outlier is this many times as far from the nearest rough centre as 95% of the rows are."""
+"""An outlier is this many times as far from the nearest rough centre as that share of the rows are."""
 LEAST_DEVIATIONS = 1.5
 """And at least this many standard deviations."""
 
@@ -41,6 +42,8 @@ def guarded(view: Preparation, rows: Features, least_size: float, random: np.ran
     tally.sizes[tally.sizes < min(least_size, tally.sizes.max())] = 0
     centres = Centres(*costs_of(tally, encoder, rule))
     _, squared_distances = centres.cheapest(rows)
-    usual = np.sqrt(np.quantile(squared_distances, 0.95, weights=rows.weights, method="inverted_cdf"))
+    # One much-repeated row, such as that of all inactive customers, says nothing of how far the others spread.
+    weights = np.minimum(rows.weights, np.quantile(rows.weights, USUAL_SHARE))
+    usual = np.sqrt(np.quantile(squared_distances, USUAL_SHARE, weights=weights, method="inverted_cdf"))
     distance = max(OUTLYING * usual, LEAST_DEVIATIONS * encoder.scaled_deviations.max())
     return replace(view, outlier_centres=centres, outlier_distance=float(distance))

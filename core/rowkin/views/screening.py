@@ -56,7 +56,7 @@ def screen(rows: Features, random: np.random.Generator) -> Screening:
     if associations is None:
         return Screening([], [])
     correlations = _rank_correlations(rows)
-    is_original = _originals(associations, correlations)
+    is_original = _originals(associations, correlations[0, :, 0])
 
     p_values = _p_values(associations, correlations, len(rows))
     is_telling = p_values[:, is_original].min(axis=1) < SIGNIFICANCE / is_original.sum()
@@ -74,8 +74,9 @@ def _p_values(associations: _Associations, correlations: Floats, rows: int) -> F
     """(columns, columns), for independence: by Pearson's χ², or for two numbers by Spearman's ρ if that is lower."""
     freedoms = np.outer(associations.levels - 1, associations.levels - 1)
     p_values = chdtrc(np.maximum(freedoms, 1), associations.chi_squares)
-    numbers = slice(len(correlations))
-    p_values[numbers, numbers] = np.minimum(p_values[numbers, numbers], chdtrc(1, rows * correlations**2))
+    count = correlations.shape[1]
+    highest = (correlations**2).max(axis=(0, 2))
+    p_values[:count, :count] = np.minimum(p_values[:count, :count], 4 * chdtrc(1, rows * highest))
     np.fill_diagonal(p_values, 1)
     return p_values
 
@@ -95,16 +96,17 @@ def _originals(associations: _Associations, correlations: Floats) -> Mask:
 
 
 def _rank_correlations(rows: Features) -> Floats:
-    """(numbers, numbers)."""
+    """(2, numbers, 2, numbers): of the ranks, and of their distances from the middle, which relate a ring's axes."""
     count = len(rows.encoder.numbers)
     if not count:
-        return np.empty((0, 0))
+        return np.empty((2, 0, 2, 0))
     ranks = np.empty((count, len(rows)))
     for j, column in enumerate(rows.scaled.T):
         _, places, repeats = np.unique(column, return_inverse=True, return_counts=True)
-        ranks[j] = (np.cumsum(repeats) - repeats)[places]
+        ranks[j] = (np.cumsum(repeats) - repeats / 2)[places]
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.nan_to_num(np.corrcoef(ranks).reshape(count, count))
+        correlations = np.corrcoef(np.vstack([ranks, np.abs(ranks - len(rows) / 2)]))
+    return np.nan_to_num(correlations).reshape(2, count, 2, count)
 
 
 def _associations(binned: Features) -> _Associations | None:

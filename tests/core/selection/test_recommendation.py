@@ -288,3 +288,52 @@ def test_a_size_that_no_candidate_reaches_is_no_claim_of_one_cloud():
     result = sweep(planted()[0], min_cluster_size=400).result
     assert (result.structure, result.recommended, result.evidence) == ("none", None, [])
     assert result.reasons == ["No candidate has clusters of at least 400 rows each."]
+
+
+@pytest.mark.parametrize(("noise", "factor", "seed"), [(0.05, 0.5, 0), (0.05, 0.5, 1), (0.05, 0.5, 2), (0.04, 0.4, 0)])
+def test_rings_keep_both_axes_and_their_gap_counts_however_wide(noise, factor, seed):
+    points, truth = make_circles(600, noise=noise, factor=factor, random_state=seed)
+    outcome = sweep(points)
+    assert outcome.result.structure == "strong"
+    assert adjusted_rand_score(truth, outcome.best.labels) > 0.98
+
+
+def test_hundreds_of_clusters_can_be_asked_for():
+    assert sweep(planted(1500)[0], k={"min": 190, "max": 190}, descriptors=0).result.best.k == 190
+
+
+def test_one_row_that_is_most_of_the_table_makes_no_outliers_of_the_rest():
+    random = np.random.default_rng(0)
+    active = np.repeat([[50, 10], [10, 50], [60, 60]], 250, axis=0) + random.normal(0, 2, (750, 2))
+    outcome = sweep(np.vstack([active, np.zeros((19_000, 2))]))
+    assert outcome.result.structure != "none"
+    assert (outcome.best.candidate.sizes[0], outcome.best.candidate.outliers) == (19_000, 0)
+
+
+@pytest.mark.parametrize("points", [[[0, 0], [10, 5]], [[0, 0], [10, 5], [20, -9]]])
+def test_a_few_repeated_points_are_a_group_each(points):
+    assert sweep(np.repeat(points, 100, axis=0).astype(float)).result.best.k == len(points)
+
+
+@pytest.mark.parametrize("k", [2, 4, 40])
+def test_little_is_expected_of_a_k_that_the_table_does_not_have(k):
+    frame, truth = planted(1200, k=8, numbers=8)
+    outcome = sweep(frame, k={"min": k, "max": k})
+    found = adjusted_rand_score(truth, outcome.best.labels)
+    assert outcome.result.recommended.expected_ari == pytest.approx(found, abs=0.15)
+
+
+def test_nothing_is_expected_where_the_range_may_end_too_soon():
+    recommended = sweep(pa.Table.from_batches(big_blobs(3000, 22)), truth="truth").result.recommended
+    assert (recommended.k, recommended.expected_ari, recommended.confidence) == (15, None, "medium")
+
+
+def test_more_clusters_than_the_related_columns_can_make_says_so():
+    random = np.random.default_rng(0)
+    side = random.choice(["left", "right"], 400)
+    frame = pd.DataFrame(
+        {"a": side, "b": np.where(random.random(400) < 0.9, side, "left"), "x": random.normal(size=400)}
+    )
+    result = sweep(frame, k={"min": 6, "max": 10}).result
+    assert [candidate.k for candidate in result.candidates] == [6]
+    assert result.reasons == ["In the columns that show any pattern, too few rows differ to make 6 groups."]

@@ -43,12 +43,13 @@ def test_the_sample_grows_with_the_budget_and_with_k():
     assert searched_rows(50, 15) < searched_rows(100, 15) < searched_rows(100, 150) < searched_rows(1e6, 15) == 5000
 
 
-def test_the_short_list_is_varied_and_has_both_neighbours_of_the_best():
+def test_the_short_list_has_the_best_first_then_every_small_k_then_unlike_partitions():
     frame, _ = separate_blobs()
     found = search(context_of(frame), list(range(2, 16)), 6, 100, Chooser.shipped())
     listed = short_list(found)
     ks = found.pool.ks[listed]
     assert ks[0] == 3
-    assert ks[1] < 3 < ks[2]
-    assert (np.triu(found.rand[np.ix_(listed, listed)], 1)[4:] < TWINS).all()
+    assert sorted(ks[:9]) == list(range(2, 11))
+    assert len(listed) == 11
+    assert (np.tril(found.rand[np.ix_(listed, listed)], -1)[9:] < TWINS).all()
     assert found.support.sum() == pytest.approx(1)

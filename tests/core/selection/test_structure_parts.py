@@ -9,11 +9,11 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from rowkin.features.batch import Features
 from rowkin.selection.structure import borders, valleys
+from rowkin.selection.structure.cloud_tests import DEEP_VALLEY
 from rowkin.selection.structure.columns import Amounts, read_answers
 from rowkin.selection.structure.compositions import dirichlet_parts
 from rowkin.selection.structure.copula import Scale, completed, latent_correlations, scores_and_cloud
 from rowkin.selection.structure.discriminant import Discriminant
-from rowkin.selection.structure.evidence import DEEP_VALLEY
 from rowkin.selection.structure.moments import flatness_p_value, skewness_p_value
 from rowkin.selection.structure.separation import ONE_CATEGORY, separations
 from tests.support import read

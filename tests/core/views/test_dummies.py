@@ -14,6 +14,8 @@ SPELLINGS = {
     "numbers": lambda flags: flags.astype(int),
     "booleans": lambda flags: flags,
     "words": lambda flags: flags.map(lambda is_on: "Yes" if is_on else "no"),
+    "words whose yes sorts first": lambda flags: flags.map(lambda is_on: "ja" if is_on else "nein"),
+    "1 for yes and 2 for no": lambda flags: 2 - flags.astype(int),
 }
 
 
@@ -78,3 +80,10 @@ def test_a_row_has_the_level_that_is_on_or_none_or_a_gap():
     [category] = dummies.encoder.categories
     codes = dummies.apply(table.whole).codes[[0, 1, 2, -2, -1], 0]
     assert [category.levels[code] if code >= 0 else None for code in codes] == ["a", "b", "(none of them)", None, "b"]
+
+
+def test_a_flag_that_implies_another_is_no_dummy():
+    random = np.random.default_rng(4)
+    has_internet = random.random(500) < 0.7
+    frame = pd.DataFrame({"internet": has_internet, "backup": has_internet & (random.random(500) < 0.4)})
+    assert sets_in(frame.astype(int)) == set()

@@ -39,6 +39,11 @@ class Measured:
     rand: Floats
     """(partitions, partitions): the ARI of each two."""
 
+    @property
+    def values(self) -> Floats:
+        """(partitions, measures)."""
+        return np.nan_to_num(np.column_stack(list(self.measures.values())))
+
 
 def measure(pool: PartitionPool, views: Views, rows: int) -> Measured:
     """For partitions of `views.sample(rows)`, each with two clusters or more."""

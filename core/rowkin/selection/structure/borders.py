@@ -34,6 +34,12 @@ class NeighbourGraph:
         neighbours, _ = nearest(space, space, NEIGHBOURS + 1)
         return cls(neighbours[:, 1:])
 
+    def has_island(self, labels: Ints) -> bool:
+        """Whether some cluster's border is so wide that no link crosses it, in either direction."""
+        rows, ranks = np.nonzero(labels[self.neighbours] != labels[:, None])
+        linked = np.union1d(labels[rows], labels[self.neighbours[rows, ranks]])
+        return bool(len(linked) <= labels.max())
+
     def emptiness(self, labels: Ints) -> Floats:
         """(k, k): the summed widths of each border, beyond chance. It is NaN for two clusters that do not meet."""
         rows = np.arange(len(labels))

@@ -9,8 +9,8 @@ import numpy as np
 from rowkin.features.batch import Features
 from rowkin.features.sample import Sample
 from rowkin.kernels.arrays import Ints
+from rowkin.selection.structure.cloud_tests import LEAST_ROWS, SHAPE_ROWS, CloudTests
 from rowkin.selection.structure.compositions import dirichlet_parts
-from rowkin.selection.structure.evidence import LEAST_ROWS, SHAPE_ROWS, Evidence
 
 EVIDENCE_ROWS = 4000
 
@@ -44,8 +44,10 @@ def judge_structure(
     if not names:
         return Structure("none", ["The columns are shares of a whole, which vary by chance as they do in one cloud."])
 
-    evidence = Evidence(rows.select(names), searched, len(original.encoder.names), random)
-    finding = _finding(evidence, best, others)
+    # Pairs of clusters are numbered, which would overflow the labels' own type.
+    best, *others = (labels.astype(int) for labels in (best, *others))
+    tests = CloudTests(rows.select(names), searched, len(original.encoder.names), random)
+    finding = _finding(tests, best, others)
     if not finding:
         reasons = [
             "The rows bunch together no more than chance allows in one cloud with the same spreads and correlations.",
@@ -54,7 +56,7 @@ def judge_structure(
         return Structure("none", reasons)
     if best.max() == 0:
         return Structure("weak", [finding, "The chosen clustering keeps all rows together."])
-    if evidence.parts_every_pair(best):
+    if tests.parts_every_pair(best):
         return Structure("strong", [finding, "Every two of the chosen clusters are clearly apart."])
     return Structure("weak", [finding, "Not all of the chosen clusters are clearly apart: some may touch or overlap."])
 
@@ -68,20 +70,20 @@ def _independent_rows(pool: Sample, limit: int) -> Features:
     return pool.as_evidence(limit)[1]
 
 
-def _finding(evidence: Evidence, best: Ints, others: Sequence[Ints]) -> str | None:
+def _finding(tests: CloudTests, best: Ints, others: Sequence[Ints]) -> str | None:
     """What the first test to reject one cloud has found."""
     partitions = [labels for labels in (best, *others) if labels.max() > 0]
-    if any(evidence.has_valley_between(labels) for labels in partitions):
+    if any(tests.has_valley_between(labels) for labels in partitions):
         return "The rows thin out between dense regions, by more than chance would explain."
-    if evidence.has_valley_in_column():
+    if tests.has_valley_in_column():
         return "The values of at least one column gather around separate peaks."
-    if any(evidence.has_empty_border(labels) for labels in partitions):
+    if any(tests.has_empty_border(labels) for labels in partitions):
         return "Empty space runs between groups of rows, wider than chance would leave."
-    if any(evidence.has_remote_cluster(labels) for labels in partitions):
+    if any(tests.has_remote_cluster(labels) for labels in partitions):
         return "At least one group of rows lies far from the others."
-    if best.max() > 0 and evidence.has_camps(best):
+    if best.max() > 0 and tests.has_camps(best):
         return "The rows fall into camps that differ in several columns at once."
-    if evidence.differs_from_cloud():
+    if tests.differs_from_cloud():
         return "The rows bunch together in a way that the columns' own spreads and correlations do not explain."
     return None
 

@@ -36,7 +36,7 @@ CLOUD_ROWS = 4000
 MOST_PAIRS = 8
 
 
-class Evidence:
+class CloudTests:
     """A table as the tests read it. Labels are those of the searched rows, in two or more clusters, none empty."""
 
     def __init__(self, rows: Features, searched: Sample, column_count: int, random: np.random.Generator) -> None:
@@ -78,7 +78,9 @@ class Evidence:
         return bool(self._has_valley(discriminant, discriminant.neighbours(MOST_PAIRS)).any())
 
     def has_empty_border(self, labels: Ints) -> bool:
-        return bool(self._is_amount.any() and (self._graph.emptiness(labels) > self._empty_border).any())
+        if not self._is_amount.any():
+            return False
+        return self._graph.has_island(labels) or bool((self._graph.emptiness(labels) > self._empty_border).any())
 
     def has_remote_cluster(self, labels: Ints) -> bool:
         """By the amounts alone."""
