@@ -15,7 +15,8 @@ from rowkin.distances.space import Metric
 from rowkin.features.batch import Features
 from rowkin.kernels.arrays import Floats, Ints
 
-NEIGHBOURS = 24
+NEIGHBOURS = 40
+"""So many that a border which only the last of them cross is wide enough to count by that one crossing."""
 CHANCE_WIDTH = 3
 """What a cut through one cloud can reach by following the chance holes in it."""
 
