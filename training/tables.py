@@ -68,16 +68,16 @@ def public_tables(suite):
 
 
 def _catbird(random):
-    columns = int(random.choice([30, 50, 100]))
+    columns = int(random.choice([30, 30, 50, 100]))
     sizes = catbird_sizes(int(random.integers(2, 9)), balanced=random.random() < 0.5)
     rates = {"lam": random.uniform(0.75, 0.9), "eps": random.uniform(0.1, 0.25)}
     return catbird(sizes, columns, 2 * columns // 3, seed=_seed(random), **rates).to_pandas()
 
 
 def _mixed_blobs(random):
-    numbers, categories = random.integers(3, 16, 2).tolist()
+    numbers, categories = random.integers(3, random.choice([8, 16]), 2).tolist()
     k = int(random.integers(2, 13))
-    rows = int(random.integers(400, 2000))
+    rows = int(random.integers(300, 1200))
     return mixed_blobs(rows, k, numbers, categories, 3, random.uniform(0.07, 0.15), _seed(random)).to_pandas()
 
 
@@ -115,15 +115,15 @@ GENERATORS = {
     "wide": Generator(planted.wide, 50),
     "nested": Generator(curves.nested, 160, weight=0.4),
     "scattered": Generator(curves.scattered, 140),
-    "catbird": Generator(_catbird, 30),
-    "mixed blobs": Generator(_mixed_blobs, 30),
+    "catbird": Generator(_catbird, 160, weight=0.4),
+    "mixed blobs": Generator(_mixed_blobs, 160, weight=0.4),
     "big blobs": Generator(_big_blobs, 10),
     "baskets": Generator(_baskets, 12),
     "measurements": Generator(lifelike.measurements, 750),
     "counts": Generator(lifelike.counts, 200),
     "records": Generator(lifelike.records, 550),
     "one population": Generator(lifelike.one_population, 240),
-    "segments": Generator(planted.segments, 320, weight=0.8),
+    "segments": Generator(planted.segments, 320, weight=1.6),
     "repeated": Generator(planted.repeated, 60),
 }
 
