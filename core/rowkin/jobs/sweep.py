@@ -63,7 +63,7 @@ def _with_listed_fits(
     """Where the search has nothing, k-means on all columns gives the least k, or the reason that it cannot."""
     if found is None:
         return None, fit_algorithm(KMeans(), context, ks[:1])
-    return found, fit_listed(found, short_list(found), context)
+    return found, fit_listed(found, short_list(found, len(context.table)), context)
 
 
 def _curve_algorithms(context: Context) -> list[AlgorithmSpec]:

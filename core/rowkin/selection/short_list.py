@@ -6,6 +6,7 @@ from rowkin.algorithms.base import Context, Fit
 from rowkin.kernels.arrays import Mask
 from rowkin.partitions.fitting import credited, try_algorithm
 from rowkin.results import Skipped
+from rowkin.selection.pool import METHODS
 from rowkin.selection.search import Search
 from rowkin.specs.algorithm import PILOT_ROWS, AlgorithmSpec
 from rowkin.views.catalogue import views_of
@@ -14,21 +15,29 @@ BEST_KS = 3
 ALWAYS_LISTED_K = 10
 """Up to here every k has a candidate, since people often want a few more or fewer segments than the best has."""
 UNLIKE = 2
+MOST_VOTING_ROWS = 200_000
+"""Placing more rows by a vote is slow, and is done only for the best partition."""
 TWINS = 0.98
 """The ARI from which two partitions with the same k are the same answer."""
 MODELS = ("mixture", "kmeans")
 """Their twins are passed over: these are refined on all rows, are quick to apply, and a mixture gives probabilities."""
 
 
-def short_list(search: Search) -> list[int]:
+def short_list(search: Search, table_rows: int) -> list[int]:
     """Places in the pool: the best at several k, in order of merit, and then some that are unlike all of those."""
-    ks = search.pool.ks
-    by_merit = np.argsort(-search.merits, kind="stable")[: search.is_allowed.sum()]
-    ranked_ks = list(dict.fromkeys(ks[by_merit].tolist()))
-    listed = [_best(search, ks == k) for rank, k in enumerate(ranked_ks) if rank < BEST_KS or k <= ALWAYS_LISTED_K]
+    pool = search.pool
+    listed = [_best(search, search.is_allowed)]
+    is_eligible = search.is_allowed
+    if table_rows > MOST_VOTING_ROWS:
+        is_eligible = is_eligible & np.isin(pool.methods, [METHODS.index(name) for name in MODELS])
+    by_merit = np.argsort(-search.merits, kind="stable")
+    ranked_ks = dict.fromkeys([pool.ks[listed[0]], *pool.ks[by_merit[is_eligible[by_merit]]]])
+    for rank, k in enumerate(ranked_ks):
+        if rank > 0 and (rank < BEST_KS or k <= ALWAYS_LISTED_K):
+            listed.append(_best(search, is_eligible & (pool.ks == k)))
     for _ in range(UNLIKE):
         likeness = search.rand[listed].max(axis=0)
-        is_new = search.is_allowed & (likeness < TWINS)
+        is_new = is_eligible & (likeness < TWINS)
         if not is_new.any():
             break
         # Belief is what makes a partition worth a look, and unlikeness what makes it worth another.

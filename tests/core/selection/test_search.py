@@ -46,10 +46,11 @@ def test_the_sample_grows_with_the_budget_and_with_k():
 def test_the_short_list_has_the_best_first_then_every_small_k_then_unlike_partitions():
     frame, _ = separate_blobs()
     found = search(context_of(frame), list(range(2, 16)), 6, 100, Chooser.shipped())
-    listed = short_list(found)
+    listed = short_list(found, table_rows=300)
     ks = found.pool.ks[listed]
     assert ks[0] == 3
     assert sorted(ks[:9]) == list(range(2, 11))
     assert len(listed) == 11
     assert (np.tril(found.rand[np.ix_(listed, listed)], -1)[9:] < TWINS).all()
+    assert {found.pool.spec(place).name for place in short_list(found, 10**6)[1:]} <= {"kmeans", "mixture"}
     assert found.support.sum() == pytest.approx(1)
