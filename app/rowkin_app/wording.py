@@ -10,6 +10,8 @@ ONE_CLOUD = (
     "They can serve as segments, but other borders may fit about as well."
 )
 MOST_EVIDENCE_ROWS = 20
+MOST_IN_A_SHORT_LIST = 14
+"""A default sweep that was stored by 0.1.0 has more: every k of three algorithms."""
 
 
 def is_cut_cloud(result: Result) -> bool:
@@ -20,8 +22,9 @@ def is_cut_cloud(result: Result) -> bool:
 
 def is_short_list(spec: Mapping[str, Any], result: Result) -> bool:
     """Whether the job's candidates are a few varied ones, and not each algorithm's series over k."""
-    # A default sweep that was stored by 0.1.0 has no evidence, and every k of three algorithms.
-    return bool(result.evidence) and not spec.get("algorithms")
+    is_default_sweep = result.structure is not None and not spec.get("algorithms")
+    is_searched = spec.get("select_by", "auto") == "auto"
+    return is_default_sweep and is_searched and len(result.candidates) <= MOST_IN_A_SHORT_LIST
 
 
 def expectation(ari: float) -> str:
