@@ -59,6 +59,9 @@ def test_from_a_dropped_file_to_the_report_with_a_key(tmp_path, blobs):
         expect(report.locator("body")).to_contain_text(HOSTILE)
         report.wait_for_load_state()
         assert report.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+        # A short list forms no curves over k, so the evidence stands in their place.
+        expect(report.get_by_alt_text("Index curves over k")).to_have_count(0)
+        expect(report.locator("body")).to_contain_text("The evidence for each number of groups")
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,12 @@ def try_algorithm(spec: AlgorithmSpec, context: Context, ks: list[int]) -> list[
     return [*_surviving_failures(spec, context, feasible), *too_many]
 
 
+def fit_pilot(spec: AlgorithmSpec, views: Views, rows: int, ks: list[int]) -> list[Fit | NoFit]:
+    """The answers for `views.sample(rows)` alone. Their models take rows that are already in the spec's view."""
+    assert spec.view
+    return try_algorithm(spec.model_copy(update={"view": None}), views.pilot(spec.view, rows), ks)
+
+
 def credited(answers: Iterable[Fit | NoFit], spec: AlgorithmSpec, variant: str) -> list[Fit | Skipped]:
     """The answers, each marked with the algorithm that gave it."""
     recipe = spec.model_dump(mode="json", exclude_unset=True) | {"name": spec.name}
@@ -81,8 +87,7 @@ def _fit(spec: AlgorithmSpec, context: Context, ks: list[int]) -> list[Fit | NoF
     views = views_of(context)
     for change in views.changes:
         context.note(change)
-    pilot = views.pilot(spec.view, spec.pilot_rows)
-    answers = try_algorithm(spec.model_copy(update={"view": None}), pilot, ks)
+    answers = fit_pilot(spec, views, spec.pilot_rows, ks)
     rows = views.sample(spec.pilot_rows)
     if not rows.is_whole:
         answers = _extended(spec, views, answers)

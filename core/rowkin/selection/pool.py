@@ -9,7 +9,7 @@ from rowkin.algorithms.base import Fit
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import LABEL, Floats, Ints, sum_by
 from rowkin.kernels.caches import cached_property
-from rowkin.partitions.fitting import try_algorithm
+from rowkin.partitions.fitting import fit_pilot
 from rowkin.specs.algorithm import AlgorithmSpec, ViewName
 from rowkin.specs.algorithms import Genie, Hierarchical, KMeans, Mixture, Spectral
 from rowkin.specs.jobs import DEFAULT_MAX_K
@@ -107,8 +107,7 @@ def _partitions(views: Views, member: int, ks: list[int], rows: int) -> list[Int
         ks = [k for k in ks if k <= DEFAULT_MAX_K]
     if not ks:
         return []
-    spec = MEMBERS[member].model_copy(update={"view": None})
-    answers = try_algorithm(spec, views.pilot(_view(member), rows), ks)
+    answers = fit_pilot(MEMBERS[member], views, rows, ks)
     features = views.seen(_view(member), rows)
     partitions = []
     for answer in answers:

@@ -93,7 +93,7 @@ class Views:
 
     def pilot(self, name: ViewName, rows: int) -> Context:
         """For fitting `sample(rows)` in the named view, as if there were no other rows."""
-        return self._pilot(self.chain(name), rows)
+        return self._through(self.chain(name), self._as_if_whole(rows))
 
     @cached_property
     def changes(self) -> list[str]:
@@ -179,12 +179,8 @@ class Views:
     # The chains.
 
     @cached_property
-    def _wide_even(self) -> Chain:
-        return self._first_steps.then(self._even)
-
-    @cached_property
     def _narrow_even(self) -> Chain:
-        return self._narrowed(self._wide_even, self._even.encoder)
+        return self._narrowed(self._first_steps.then(self._even), self._even.encoder)
 
     @cached_property
     def _guard(self) -> Chain:
@@ -225,10 +221,6 @@ class Views:
     # The contexts.
 
     @cached_function
-    def _pilot(self, chain: Chain, rows: int) -> Context:
-        return self._through(chain, self._as_if_whole(rows))
-
-    @cached_function
     def _as_if_whole(self, rows: int) -> Sample:
         """`sample(rows)`, with weights that add up to the rows that it has seen, for priors to count as they should."""
         sample = self.sample(rows)
@@ -239,6 +231,7 @@ class Views:
             weights = weights / weights.mean()
         return replace(sample, features=replace(sample.features, weights=weights), is_whole=True)
 
+    @cached_function
     def _through(self, chain: Chain, pool: Sample) -> Context:
         # The nearly empty rows are already left out.
         table = replace(self.context.table, pool=pool, rows_with_gaps=0)

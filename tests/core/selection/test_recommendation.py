@@ -198,7 +198,7 @@ def test_flags_that_agree_are_groups_as_numbers_too():
 def test_a_range_above_the_groups_says_so():
     recommended = sweep(planted()[0], k={"min": 25, "max": 40}).result.recommended
     assert (recommended.k, recommended.confidence) == (25, "low")
-    assert any("best with fewer than 25" in reason for reason in recommended.reasons)
+    assert "best with fewer than 25" in recommended.reasons[2]  # The first after the two on structure.
 
 
 def spiral(random):
