@@ -42,6 +42,8 @@ def settings():
         if name.endswith("bytes"):
             power = (field.default.bit_length() - 1) // 10
             return f"{field.default >> 10 * power} {' KMG'[power]}iB"
+        if isinstance(field.default, bool):
+            return str(field.default).lower()
         if name == "data_dir":
             return "`~/.local/share/rowkin`"
         return f"{field.default:,}" if isinstance(field.default, int | float) else field.default or ""

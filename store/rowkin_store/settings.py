@@ -23,6 +23,7 @@ class Settings(BaseSettings, ReadLimits):
     database_url: str | None = Field(default=None, description="`postgresql://…`; by default SQLite in the folder.")
     broker_url: str | None = Field(default=None, description="`redis://…`; without it, the API runs the jobs.")
     storage_url: str | None = Field(default=None, description="`file://…` or `s3://…`; by default in the folder.")
+    require_key: bool = Field(default=False, description="Ask for a key even on loopback, as behind a proxy.")
     lease_seconds: float = Field(default=30, gt=0, description="How long a silent worker keeps its task.")
     slots: int = Field(default=1, ge=1, description="Tasks that a worker runs at once, sharing its cores.")
     long_job_cells: int = Field(default=2_000_000, description="Rows times columns from which a job counts as long.")
