@@ -20,6 +20,8 @@ Json = dict[str, Any]
 FINAL = ("succeeded", "failed", "cancelled")
 RECONNECT_SECONDS = 60
 """How long a client that is waiting for a job keeps trying a service that does not answer."""
+BUSY_SECONDS = 120
+"""How long a request is repeated while the service answers with `Retry-After`."""
 ASSIGN_ROWS = 1000
 """The most rows that the service places in one request."""
 
@@ -179,14 +181,43 @@ class Client:
             reply.close()
 
     def call(self, method: str, path: str, stream: bool = False, **options: Any) -> httpx.Response:
-        """Call any route, with httpx's request options. Raises a `RowkinError` unless it succeeds."""
+        """Call any route, with httpx's request options. Raises a `RowkinError` unless it succeeds.
+
+        A service that is too busy says when to come back, and the request is then sent again.
+        """
+        deadline = time.monotonic() + BUSY_SECONDS
+        rewind = _rewinder(options.get("content"))
+        while True:
+            reply = self._send(method, path, stream, options)
+            if reply.is_success:
+                return reply
+            error = _error_from(reply)
+            pause = _retry_after(reply)
+            if pause is None or rewind is None or time.monotonic() + pause > deadline:
+                raise error
+            time.sleep(pause)
+            rewind()
+
+    def _send(self, method: str, path: str, stream: bool, options: Json) -> httpx.Response:
         try:
-            reply = self._http.send(self._http.build_request(method, path, **options), stream=stream)
+            return self._http.send(self._http.build_request(method, path, **options), stream=stream)
         except httpx.TransportError as error:
             raise Unavailable(f"{self._http.base_url} does not answer ({error}). Is `rowkin serve` running?") from error
-        if not reply.is_success:
-            raise _error_from(reply)
-        return reply
+
+
+def _retry_after(reply: httpx.Response) -> int | None:
+    """The seconds after which a request that was turned away may be sent again."""
+    seconds = reply.headers.get("Retry-After", "")
+    return int(seconds) if reply.status_code in (429, 503) and seconds.isdecimal() else None
+
+
+def _rewinder(content: Any) -> Callable[[], object] | None:
+    """What makes a request's body ready to be sent again, or None if it can be read only once."""
+    if content is None or isinstance(content, str | bytes):
+        return lambda: None
+    if isinstance(content, io.IOBase) and content.seekable():
+        return partial(content.seek, content.tell())
+    return None
 
 
 def _error_from(reply: httpx.Response) -> RowkinError:

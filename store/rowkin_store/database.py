@@ -2,9 +2,10 @@
 
 import secrets
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -53,6 +54,8 @@ class Database:
         self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url, settings.lease_seconds)
         self.engine.hide_parameters = True
+        # SQLite's writers poll for its lock, so a run of transactions would starve the others. Here they queue.
+        self._write_turn = threading.Lock() if self.is_sqlite else nullcontext()
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -63,7 +66,7 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction. SQLite takes its write lock at the start, since it cannot wait for it later."""
-        with self.engine.begin() as connection:
+        with self._write_turn, self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection

@@ -27,24 +27,27 @@ class Settings(BaseSettings, ReadLimits):
     lease_seconds: float = Field(default=30, gt=0, description="How long a silent worker keeps its task.")
     slots: int = Field(default=1, ge=1, description="Tasks that a worker runs at once, sharing its cores.")
     long_job_cells: int = Field(default=2_000_000, description="Rows times columns from which a job counts as long.")
+    short_job_seconds: float = Field(default=1.5, gt=0, description="A job that has run for longer counts as long too.")
     shard_cells: int = Field(default=20_000_000, ge=1, description="A larger job fans out over Celery workers.")
     retention_days: float | None = Field(default=None, gt=0, description="Delete jobs and datasets this old.")
     log_level: str = Field(default="INFO", description="Logs are JSON lines on standard error.")
 
     max_upload_bytes: int = Field(default=4 * 2**30, description="Of one upload, as sent.")
-    max_json_bytes: int = Field(default=8 * 2**20, description="Of any other request body.")
+    max_json_bytes: int = Field(default=8 * 2**20, description="Of the body of `POST /assign`.")
     max_json_depth: int = Field(default=32, description="Nesting in a request body.")
+    max_profile_bytes: int = Field(
+        default=32 * 2**20, description="Of the column profiles of all the datasets that one request lists."
+    )
+    max_open_bytes: int = Field(
+        default=384 * 2**20, description="Memory for open requests in each API process. A workspace may take half."
+    )
     max_levels: int = Field(default=50_000, description="Different values in a categorical feature.")
     max_k: int = Field(default=500, le=1000, description="Clusters asked for.")
     max_candidates: int = Field(default=1000, description="Algorithms times values of k in one job.")
     max_queued_jobs: int = Field(default=2000, description="In one workspace.")
     max_streams: int = Field(default=1000, description="Open event streams of one workspace, in each API process.")
-    max_job_seconds: float = Field(
-        default=6 * 3600,
-        gt=0,
-        description="From a job's start to its end. If it runs out in an outage, each remaining task gets it anew.",
-    )
-    max_job_bytes: int = Field(default=8 * 2**30, description="Memory of one compute process.")
+    max_job_seconds: float = Field(default=6 * 3600, gt=0, description="For which workers may run one job.")
+    max_job_bytes: int = Field(default=8 * 2**30, description="Memory of one compute or helper process.")
 
     @field_validator("data_dir")
     @classmethod
