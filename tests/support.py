@@ -104,6 +104,13 @@ def random_table(seed, rows=90, numbers=3, categories=2, gaps=0.0):
     return frame.mask(random.random(frame.shape) < gaps).astype(frame.dtypes), group
 
 
+def scrambled(frame, seed):
+    """The columns in another order, and named by their new places. Returns the table and each column's old name."""
+    order = np.random.default_rng(seed).permutation(frame.columns).tolist()
+    old_names = {f"column {place}": name for place, name in enumerate(order)}
+    return frame[order].set_axis(list(old_names), axis=1), old_names
+
+
 def separate_blobs(numbers=5, categories=5, gaps=0.0, rows=300):
     """Three groups that any algorithm should find. Returns the table and each row's group."""
     frame = mixed_blobs(rows, 3, numbers, categories, deviation=0.06, seed=1).to_pandas()

@@ -4,7 +4,8 @@ A `Source` (source.py) is a table that can be read any number of times, in Arrow
 prepares it for a job:
 
 1. A first pass finds each category's levels and each number's moments (survey.py). They make the `Encoder`
-   (encoder.py), which is stored with a model so that new rows are read as the fitted ones were.
+   (encoder.py), which is stored with a model so that new rows are read as the fitted ones were. Its features
+   are sorted by what they hold (ordering.py), so that nothing depends on the order of the table's columns.
 2. A second pass encodes each batch as `Features` (batch.py), and notes each row's weight and hash (hashing.py).
 3. The rows of the pool are chosen: all that have weight, or for a large table a sample drawn in the order of the
    hashes, which does not depend on the order of the file.

@@ -1,7 +1,8 @@
 """The stored encoder: all that is needed to read any row as the fit read its table."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -69,8 +70,10 @@ class Encoder(_Frozen):
 
     An item is one level of one category. Items are numbered through `categories`, where baskets come last.
 
-    An encoder that is derived from another, as by `select`, describes rows that are already encoded. It has none of
-    the settings for gaps and row weights.
+    The features are in an order of their own (ordering.py). Whatever lists them for the user takes `columns`.
+
+    An encoder that is derived from another, as by `select`, describes rows that are already encoded. It has neither
+    the table's order nor the settings for gaps and row weights.
     """
 
     numbers: list[Number] = []
@@ -81,6 +84,13 @@ class Encoder(_Frozen):
     """The name of the column of row weights."""
     row_weight_factor: float = 1.0
     """Brings the mean of the row weights to 1, unless they are whole numbers, which count copies."""
+    table_order: list[str] = []
+    """The features' names as the table had them. If it is empty, `names` stands for it."""
+
+    def replacing(self, **changes: Any) -> "Encoder":
+        """A copy with other fields. `model_copy` would also copy the cached properties, which the old ones gave."""
+        fields = {name: getattr(self, name) for name in Encoder.model_fields}
+        return Encoder(**fields | changes)
 
     @cached_property
     def names(self) -> list[str]:
@@ -88,13 +98,24 @@ class Encoder(_Frozen):
         return [feature.name for feature in (*self.numbers, *self.categories)]
 
     @property
+    def columns(self) -> list[str]:
+        """The names, in the table's order."""
+        return self.table_order or self.names
+
+    def in_table_order(self, names: Iterable[str]) -> list[str]:
+        """Some of the features' names, sorted as the table has them."""
+        wanted = set(names)
+        return [name for name in self.columns if name in wanted]
+
+    @property
     def kinds(self) -> FeatureKinds:
+        """In the table's order."""
         kinds: FeatureKinds = {}
         for number in self.numbers:
             kinds[number.name] = "ordinal" if number.levels else "numeric"
         for category in self.categories:
             kinds[category.name] = "basket" if category.basket else "categorical"
-        return kinds
+        return {name: kinds[name] for name in self.columns}
 
     # The numbers. Each array is (numbers,), and `Number` says what its entries mean.
 

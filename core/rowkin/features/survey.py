@@ -13,6 +13,7 @@ from rowkin.features.cells import as_numbers, as_text, level_name, repeat_per_en
 from rowkin.features.columns import Column
 from rowkin.features.encoder import Category, Encoder, Number
 from rowkin.features.moments import Moments
+from rowkin.features.ordering import in_canonical_order
 from rowkin.features.passes import Passes
 from rowkin.features.ranks import Ranking
 from rowkin.kernels.arrays import Floats, sum_by
@@ -49,6 +50,11 @@ class Survey:
             total_weight=weights.sum(),
             has_whole_weights=not spec.row_weights or bool((weights == np.rint(weights)).all()),
         )
+
+    def shares_of(self, category: Category) -> list[float]:
+        """The share of all the weight that each of its levels has."""
+        level_weights = self.levels[category.name]
+        return [level_weights.get(level, 0) / self.total_weight for level in category.levels]
 
     def __add__(self, other: "Survey") -> "Survey":
         """The survey of both sets of rows. It takes over and changes `self.levels`, which may be too large to copy."""
@@ -99,7 +105,7 @@ def _check_level_count(name: str, count: int) -> None:
 
 
 def fit_encoder(passes: Passes, kinds: FeatureKinds, spec: FeatureSpec) -> Encoder:
-    """The encoder for the features in `kinds`, from one pass. It lacks what `with_quantiles` adds."""
+    """The encoder for the features in `kinds`, in their canonical order. It lacks what `with_quantiles` adds."""
     survey: Survey = passes.total(lambda batch, _: Survey.of(batch, kinds, spec))
     if not survey.rows:
         raise InvalidInput("No row is left: each has a gap or a weight of 0. Set `features.missing` to `keep`.")
@@ -118,13 +124,16 @@ def fit_encoder(passes: Passes, kinds: FeatureKinds, spec: FeatureSpec) -> Encod
             # Every category must have an item, even one that holds only gaps.
             levels = sorted(survey.levels[name]) or [""]
             categories.append(Category(name=name, weight=weight, levels=levels, basket=kind == "basket"))
-    return Encoder(
+    encoder = Encoder(
         numbers=numbers,
         categories=sorted(categories, key=lambda category: category.basket),
         drop_gaps=spec.missing == "drop",
         row_weights=spec.row_weights,
         row_weight_factor=1.0 if survey.has_whole_weights else survey.rows / survey.total_weight,
+        table_order=list(kinds),
     )
+    level_shares = {category.name: survey.shares_of(category) for category in categories}
+    return in_canonical_order(encoder, level_shares, passes)
 
 
 def _ordinal(column: Column, weight: float, level_weights: LevelWeights, spec: FeatureSpec) -> Number:
@@ -189,9 +198,7 @@ def with_quantiles(encoder: Encoder, ranking: Ranking, weights: Floats, spec: Fe
         values = distinct[:-1] if has_gaps else distinct
         value_weights = sum_by(ranks, weights)[: len(values)]
         numbers.append(_number_with_quantiles(number, values, value_weights, spec))
-    # `model_copy` would also copy the cached properties, which were derived from the old numbers.
-    fields = {name: getattr(encoder, name) for name in Encoder.model_fields}
-    return Encoder(**fields | {"numbers": numbers})
+    return encoder.replacing(numbers=numbers)
 
 
 def _number_with_quantiles(number: Number, values: Floats, weights: Floats, spec: FeatureSpec) -> Number:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
-from rowkin.features.hashing import fingerprints
+from rowkin.features.hashing import fingerprints, identities, projections
 from rowkin.features.passes import FeaturePass, FeatureWork, Parts, Passes
 from rowkin.features.ranks import rank_columns
 from rowkin.features.sample import Sample, thin
@@ -66,7 +66,7 @@ class Table:
         weights = scan.weights.joined(float)
 
         if is_sampled:
-            pool_rows, pool_weights = _draw(scan.fingerprints.joined(np.int64), weights, pool_limit)
+            pool_rows, pool_weights = _draw(scan.order(), weights, pool_limit)
         else:
             pool_rows = np.flatnonzero(weights)
             pool_weights = weights[pool_rows]
@@ -154,13 +154,34 @@ class _Scan:
     dropped: Parts
     fingerprints: Parts
     """Empty unless the pool is a sample."""
+    projections: Parts
+    identities: Parts
+    """Both are empty unless the pool is a sample of rows with numbers, which can differ under one fingerprint."""
     rows_with_gaps: int
+
+    def order(self) -> Ints:
+        """(rows,): the rows by their fingerprints, in an order that their values alone decide. It uses up the keys."""
+        hashes = self.fingerprints.joined(np.int64)
+        order = np.argsort(hashes)
+        is_tied = np.diff(hashes[order]) == 0
+        if not is_tied.any() or not self.identities.parts:
+            return order
+        exact = self.identities.joined(np.int64)
+        # Most ties are between duplicates, whose order does not matter.
+        is_unsettled = is_tied & (np.diff(exact[order]) != 0)
+        runs = np.append(0, np.cumsum(~is_tied))
+        places = np.flatnonzero(np.isin(runs, runs[1:][is_unsettled], kind="table"))
+        rows = order[places]
+        order[places] = rows[np.lexsort((exact[rows], self.projections.joined(float)[rows], hashes[rows]))]
+        return order
 
     def __add__(self, other: "_Scan") -> "_Scan":
         return _Scan(
             weights=self.weights + other.weights,
             dropped=self.dropped + other.dropped,
             fingerprints=self.fingerprints + other.fingerprints,
+            projections=self.projections + other.projections,
+            identities=self.identities + other.identities,
             rows_with_gaps=self.rows_with_gaps + other.rows_with_gaps,
         )
 
@@ -168,6 +189,7 @@ class _Scan:
 def _scan(passes: Passes, encoder: Encoder, is_sampled: bool, is_resident: bool) -> tuple[_Scan, dict[int, Features]]:
     """Encode every batch. If they are to stay in memory, they are returned as well, by their first rows."""
     resident: dict[int, Features] = {}
+    can_tie = is_sampled and bool(encoder.numbers)
 
     def of_batch(batch: pa.RecordBatch, span: slice) -> _Scan:
         features = Features.encode(encoder, batch)
@@ -177,6 +199,8 @@ def _scan(passes: Passes, encoder: Encoder, is_sampled: bool, is_resident: bool)
             weights=Parts([features.weights]),
             dropped=Parts([features.dropped]),
             fingerprints=Parts([fingerprints(features)] if is_sampled else []),
+            projections=Parts([projections(features)] if can_tie else []),
+            identities=Parts([identities(features)] if can_tie else []),
             rows_with_gaps=_count_rows_with_gaps(features),
         )
 
@@ -190,9 +214,8 @@ def _count_rows_with_gaps(features: Features) -> int:
     return int(np.count_nonzero(features.gaps.any(axis=1)))
 
 
-def _draw(hashes: Ints, weights: Floats, count: int) -> tuple[Ints, Floats]:
-    """A systematic sample of the rows in the order of their hashes: its rising row numbers, and their new weights."""
-    order = np.argsort(hashes)
+def _draw(order: Ints, weights: Floats, count: int) -> tuple[Ints, Floats]:
+    """A systematic sample of the rows in the given order: its rising row numbers, and their new weights."""
     positions, new_weights = thin(weights[order], count)
     rows = order[positions]
     rising = np.argsort(rows)

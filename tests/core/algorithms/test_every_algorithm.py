@@ -8,7 +8,7 @@ from sklearn.metrics import adjusted_rand_score
 from rowkin.pipeline import run
 from rowkin.specs.algorithms import ALGORITHMS
 from rowkin.specs.jobs import Sweep
-from tests.support import assigned, cluster, groups, random_table, separate_blobs
+from tests.support import assigned, cluster, groups, random_table, scrambled, separate_blobs
 
 VARIANTS = [
     *({"name": name} for name, spec in ALGORITHMS.items() if not spec.about.needs_extra),
@@ -61,13 +61,21 @@ def test_row_order_units_batches_and_threads_change_nothing(algorithm, monkeypat
     assert cluster(moved, algorithm, 3).labels.tolist() == labels[order].tolist()
 
 
+@every_algorithm
+def test_the_order_and_names_of_the_columns_change_nothing(algorithm):
+    frame, _ = random_table(5, 150, numbers=4, categories=4, gaps=0.03)
+    labels = cluster(frame, algorithm, 3).labels
+    assert cluster(scrambled(frame, seed=0)[0], algorithm, 3).labels.tolist() == labels.tolist()
+
+
 @given_k
 def test_a_table_bigger_than_the_pool_is_sampled_without_regard_to_order(algorithm, monkeypatch):
     monkeypatch.setattr("rowkin.features.table.POOL_ROWS", 2000)
     frame, truth = separate_blobs(rows=5000)
     labels = cluster(frame, algorithm, 3).labels
     assert adjusted_rand_score(truth, labels) > 0.9
-    assert cluster(frame[::-1].assign(x0=frame["x0"] * 3), algorithm, 3).labels[::-1].tolist() == labels.tolist()
+    backwards = frame.iloc[::-1, ::-1].assign(x0=frame["x0"] * 3)
+    assert cluster(backwards, algorithm, 3).labels[::-1].tolist() == labels.tolist()
 
 
 @given_k
