@@ -1,7 +1,7 @@
 """An algorithm is a spec and a module of the same name with `fit(spec, context, ks) -> Fits`.
 
 It gets every requested k at once, so that a tree or a graph is built once. `ks` is empty when it is to find its own.
-A module may also have `refine(spec, context, pilot) -> Fit`, which improves a fit that was made on a pilot sample.
+A module may also have `refine(spec, context, pilots)`, which gives a better `Fit` for each k's model of a pilot sample.
 
 The modules that are not named for an algorithm hold what several of them share:
 

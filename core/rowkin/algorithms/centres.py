@@ -2,11 +2,12 @@
 
 from rowkin.algorithms.base import Context, Fit
 from rowkin.algorithms.coreset import affordable_rows, coreset
-from rowkin.algorithms.lloyd import FINE_TOLERANCE, converge
+from rowkin.algorithms.lloyd import FINE_TOLERANCE, Run, converge
 from rowkin.algorithms.restarts import best_runs
 from rowkin.algorithms.subspace import rows_to_separate
 from rowkin.features.batch import Features
 from rowkin.features.sample import Sample
+from rowkin.models.base import Model
 from rowkin.models.centres import Centres
 from rowkin.models.costs import CentreRule, costs_of
 from rowkin.statistics.tallies import Centroids
@@ -25,15 +26,13 @@ def fit_centres(context: Context, ks: list[int], rule: CentreRule, starts: int, 
     return [fits[k] for k in ks]
 
 
-def refine_centres(context: Context, pilot: Fit, rule: CentreRule) -> Fit:
-    """A pilot's fit, converged on the context's sample, and then taken one step on all rows."""
-    assert isinstance(pilot.model, Centres)
-    assert pilot.k
-    run = converge(context.sample.features, rule, pilot.model.costs, pilot.k, FINE_TOLERANCE)
-    models = [Centres(*run.costs)]
-    if not context.sample.is_whole:
-        models = _step_on_all_rows(context, models, [pilot.k], rule, binned=False)
-    return Fit(pilot.k, models[0], {"cost": run.cost})
+def refine_centres(context: Context, pilots: dict[int, Model], rule: CentreRule) -> list[Fit]:
+    """A pilot's model for each k, converged on the context's sample, and then taken one step on all rows."""
+    runs = []
+    for k, pilot in pilots.items():
+        assert isinstance(pilot, Centres)
+        runs.append(converge(context.sample.features, rule, pilot.costs, k, FINE_TOLERANCE))
+    return _fits_of(context, context.sample, runs, list(pilots), rule, binned=False)
 
 
 def _sample_size(rows: Sample, k: int) -> int:
@@ -48,7 +47,12 @@ def _sample_size(rows: Sample, k: int) -> int:
 def _fit_sample(
     context: Context, sample: Sample, ks: list[int], rule: CentreRule, starts: int, binned: bool
 ) -> list[Fit]:
-    runs = best_runs(context, sample, ks, rule, starts)
+    return _fits_of(context, sample, best_runs(context, sample, ks, rule, starts), ks, rule, binned)
+
+
+def _fits_of(
+    context: Context, sample: Sample, runs: list[Run], ks: list[int], rule: CentreRule, binned: bool
+) -> list[Fit]:
     models = [Centres(*run.costs, binned) for run in runs]
     if not sample.is_whole:
         models = _step_on_all_rows(context, models, ks, rule, binned)

@@ -9,6 +9,7 @@ from rowkin.distances.space import Metric
 from rowkin.distances.tiles import distance_matrix
 from rowkin.features.sample import Sample
 from rowkin.kernels.arrays import Floats, Ints
+from rowkin.kernels.caches import cached_function
 from rowkin.models.exemplars import Exemplars
 from rowkin.models.merges import Merges
 from rowkin.specs.algorithms import Hierarchical
@@ -53,6 +54,7 @@ def ward_starts(sample: Sample, ks: list[int], rows: int) -> list[Ints]:
     return [merges.cut(max(0, len(leaves) - k))[nearest_leaf] for k in ks]
 
 
+@cached_function
 def _tree(sample: Sample, metric: Metric, linkage: str) -> Merges:
     matrix = distance_matrix(metric.space(sample.features))
     pairs, heights = agglomerate(matrix, sample.features.weights, linkage)

@@ -13,6 +13,7 @@ from rowkin.features.batch import Features
 from rowkin.features.sample import Sample
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats, Ints
+from rowkin.models.base import Model
 from rowkin.models.costs import CentreRule
 from rowkin.models.mixture import MixtureFamily, MixtureModel
 from rowkin.specs.algorithms import Mixture
@@ -36,15 +37,13 @@ def fit(spec: Mixture, context: Context, ks: list[int]) -> Fits:
     return fit_family(context, ks, family_of, spec.starts, cells_per_row, spec.tolerance)
 
 
-def refine(spec: Mixture, context: Context, pilot: Fit) -> Fit:
-    """A pilot's fit, converged on the context's sample, and then taken one step on all rows."""
-    assert pilot.k
+def refine(spec: Mixture, context: Context, pilots: dict[int, Model]) -> list[Fit]:
+    """A pilot's model for each k, converged on the context's sample, and then taken one step on all rows."""
     sample = context.table.pool
     family = MixtureFamily.of(sample.features, spec.covariance)
-    start = pilot.model.place(sample.features).labels
-    [estimate] = mixture_em.best_of_starts(family, sample.features, [pilot.k], [[start]], spec.tolerance)
-    [fit] = fits_from_totals(context, family, [estimate.totals], sample.is_whole)
-    return fit
+    starts = [[pilot.place(sample.features).labels] for pilot in pilots.values()]
+    estimates = mixture_em.best_of_starts(family, sample.features, list(pilots), starts, spec.tolerance)
+    return fits_from_totals(context, family, [estimate.totals for estimate in estimates], sample.is_whole)
 
 
 def fit_family(

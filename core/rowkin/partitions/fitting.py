@@ -104,7 +104,9 @@ def _extended(spec: AlgorithmSpec, views: Views, answers: list[Fit | NoFit]) -> 
         views.context.note_sampling(spec.name, views.sample(spec.pilot_rows))
         return answers
     context = views.in_view(spec.view, max(REFINING_ROWS, spec.pilot_rows))
-    return [refine(spec, context, answer) if isinstance(answer, Fit) else answer for answer in answers]
+    pilots = {answer.k: answer.model for answer in answers if isinstance(answer, Fit)}
+    refined = {fit.k: fit for fit in refine(spec, context, pilots)} if pilots else {}
+    return [refined.get(answer.k, answer) for answer in answers]
 
 
 def _module(spec: AlgorithmSpec) -> ModuleType:
