@@ -5,7 +5,7 @@ import contextlib
 import gc
 import socket
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from functools import cache, partial
 from importlib.metadata import version
 from types import FrameType
@@ -16,15 +16,15 @@ from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from prometheus_client import CollectorRegistry, Histogram
 
-from rowkin_app import errors
+from rowkin_app import errors, openapi
 from rowkin_app.access import is_loopback
 from rowkin_app.gate import Gate
 from rowkin_app.models import ModelCache
+from rowkin_app.path_prefix import PathPrefix
 from rowkin_app.routes import catalogue, clusterings, datasets, jobs, operations, web
 from rowkin_app.service import Service
 from rowkin_app.watch import Watcher
 from rowkin_store import schema
-from rowkin_store.problems import Problem
 from rowkin_store.reading.isolated import Readers
 from rowkin_store.store import Store
 from rowkin_workers.embedded import EmbeddedRunner
@@ -51,15 +51,8 @@ def routes(**options: Any) -> FastAPI:
     for module in (datasets, jobs, clusterings, catalogue, operations, web):
         app.include_router(module.router)
     errors.install(app)
-    app.openapi = cache(partial(_with_problems, app.openapi))  # type: ignore[method-assign]
+    app.openapi = cache(partial(openapi.portable, app.openapi))  # type: ignore[method-assign]
     return app
-
-
-def _with_problems(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """The routes refer to the schema of a problem only by name, so FastAPI does not know to include it."""
-    document = generate()
-    document["components"]["schemas"]["Problem"] = Problem.model_json_schema()
-    return document
 
 
 def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, warm: bool) -> FastAPI:
@@ -107,7 +100,8 @@ def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, war
         metrics=metrics,
         stopping=stopping,
     )
-    app.add_middleware(Gate, store=store, is_public=is_public, durations=durations)
+    app.add_middleware(PathPrefix)
+    app.add_middleware(Gate, store=store, is_public=is_public or store.settings.require_key, durations=durations)
     return app
 
 
