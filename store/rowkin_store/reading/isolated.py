@@ -1,4 +1,4 @@
-"""Reads formats that can expand without bound in a process of their own, so that no file can take the API down.
+"""Reads whatever is large or can expand without bound in a process of its own, so that no file can take the API down.
 
 `Readers` is the API's side. Run as a program, this module is the reader process, which reads one file after another.
 """
@@ -23,8 +23,8 @@ MEMORY_FACTOR = 4
 MEMORY_CHECK_SECONDS = 0.05
 MAX_IDLE_BYTES = 2**29
 """A reader that still holds this much after a file is replaced, which returns the memory to the system."""
-MAX_IN_PROCESS_PAIRS_BYTES = 2**26
-"""The `pairs` layout is grouped in memory, so only a small file of it is read in the API's own process."""
+MAX_IN_PROCESS_BYTES = 2**22
+"""Even a stream of text is held a row group at a time, so only a small file is read in the API's own process."""
 
 
 class _Request(BaseModel):
@@ -55,12 +55,12 @@ class Readers:
             self._keep_as_spare(_start_reader())
 
     def ingest(self, path: Path, target: Path, options: ReadOptions, limits: ReadLimits) -> Ingested:
-        """Do what the function `ingest` does, in a reader process unless the file is text that can be streamed.
+        """Do what the function `ingest` does, in a reader process unless the file is small and plain text.
 
         Several threads may call this at once, and each gets a reader of its own.
         """
         file_format = format_of(path)
-        if file_format == "text" and _can_be_streamed(path, options):
+        if file_format == "text" and _is_small_and_plain(path, options):
             return ingest(path, target, options, limits)
         reply = self._read_in_child(_Request(path=path, target=target, options=options, limits=limits))
         if reply.ingested:
@@ -121,13 +121,13 @@ def _ask(reader: _Reader, request: _Request) -> _Reply:
     return reply
 
 
-def _can_be_streamed(text_file: Path, options: ReadOptions) -> bool:
+def _is_small_and_plain(text_file: Path, options: ReadOptions) -> bool:
     """Text in a wide encoding may turn out to be JSON once it is decoded, and JSON is read whole."""
     with text_file.open("rb") as file:
         has_zero_bytes = b"\0" in file.read(256)
     if has_zero_bytes or options.encoding:
         return False
-    return options.layout != "pairs" or text_file.stat().st_size < MAX_IN_PROCESS_PAIRS_BYTES
+    return text_file.stat().st_size < MAX_IN_PROCESS_BYTES
 
 
 def _read(request: _Request) -> _Reply:
