@@ -38,6 +38,10 @@ class Preview(Record):
 
 
 class Candidate(Preview):
+    weighted_sizes: list[float] | None = _omitted_if_none(
+        "With `row_weights`, each cluster's summed weights, in the order of `sizes`."
+    )
+    weighted_outliers: float | None = _omitted_if_none("With `row_weights`, the outliers' summed weights.")
     clustering_id: str
     scores: dict[str, Score]
     details: dict[str, Any] = Field(description="What the algorithm chose and reached, such as its cost.")
@@ -121,17 +125,20 @@ class ShareDrift(Record):
 
 class ColumnDrift(Record):
     column: str
-    psi: float
+    psi: float = Field(description="Less what chance would give with so many rows and levels.")
+    raw_psi: float | None = _omitted_if_none("With nothing taken off.")
 
 
 class Drift(Record):
     """By the population stability index: below 0.1 is usually read as steady, and above 0.25 as a real shift."""
 
     shares: list[ShareDrift]
-    psi: float = Field(description="Of the clusters' shares.")
+    psi: float = Field(description="Of the clusters' shares, less what chance would give with so many rows.")
+    raw_psi: float | None = _omitted_if_none("With nothing taken off.")
     columns: list[ColumnDrift] = Field(description="The most shifted first.")
     novel_rows: int
     unseen_rows: int
+    no_evidence_rows: int | None = _omitted_if_none("Those with no value that the model can use.")
 
 
 class MethodRecord(Record):
@@ -227,6 +234,7 @@ class Cluster(Record):
     cluster: int
     name: str
     size: int
+    weighted_size: float | None = _omitted_if_none("With `row_weights`, the summed weights of its rows.")
     scores: dict[str, float] = Field(description="Indices that have a value for each cluster.")
     descriptors: list[Descriptor] = Field(description="The most telling first.")
 
@@ -235,7 +243,10 @@ class Assignment(Record):
     cluster: int | None = Field(description="-1 for an outlier; null for a row that `missing: drop` leaves out.")
     distance: float | None = _omitted_if_none("To the cluster's centre or nearest member, as the method measures it.")
     probability: float | None = _omitted_if_none("The row's membership of the cluster.")
-    novel: bool = Field(description="The row lies well beyond those that the clustering was fitted on.")
+    novel: bool = Field(description="The row lies well beyond those of the fit, or there is no evidence where it lies.")
+    no_evidence: bool = Field(
+        description="The row has no value that the model can use, so its cluster is a default and no finding."
+    )
     unseen: list[str] = Field(description="Columns whose value the fit never saw. They count as gaps.")
 
 

@@ -60,6 +60,18 @@ def assert_holds(found, recorded, where):
         assert found == recorded, where
 
 
+def mended(exchange):
+    """The recorded reply, except that a row with no evidence is novel, which in 0.1.0 it was not."""
+    reply = exchange["reply"]
+    if "assignments" not in reply:
+        return reply
+    assignments = []
+    for row, one in zip(exchange["body"]["rows"], reply["assignments"], strict=True):
+        is_empty = not any(cell not in (None, []) for cell in row.values()) and one["cluster"] is not None
+        assignments.append(one | {"novel": True, "no_evidence": True} if is_empty else one)
+    return {"assignments": assignments}
+
+
 def finished(stack, job_id):
     def ended():
         job = stack.http.get(f"/v1/jobs/{job_id}", headers={"Prefer": "wait=10"}).json()
@@ -87,7 +99,7 @@ def test_every_request_gets_the_releases_answer(upgraded):
     stack, answers = upgraded
     for exchange in answers["exchanges"]:
         reply = stack.http.request(exchange["method"], exchange["path"], json=exchange["body"])
-        assert_holds(reply.raise_for_status().json(), exchange["reply"], exchange["path"])
+        assert_holds(reply.raise_for_status().json(), mended(exchange), exchange["path"])
 
 
 def test_every_model_scores_its_own_dataset_as_it_labelled_it(upgraded):

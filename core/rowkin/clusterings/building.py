@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from rowkin.clusterings.clustering import Clustering
+from rowkin.clusterings.clustering import Clustering, weighted_fields
 from rowkin.clusterings.descriptors import DescriptorValues, Traits, ranked, traits
 from rowkin.clusterings.names import cluster_names
 from rowkin.clusterings.recipes import recipe_of
@@ -18,7 +18,7 @@ from rowkin.models.exemplars import Exemplars, Vote
 from rowkin.models.predictor import Predictor
 from rowkin.models.reference import ReferenceSample
 from rowkin.partitions.partition import Partition
-from rowkin.results import Candidate
+from rowkin.results import OUTLIER, Candidate
 from rowkin.specs.jobs import ScoredJob
 
 GIVEN_RECIPE = {"name": "mixture"}
@@ -42,8 +42,12 @@ def build_clusterings(
         statistics = shared[position]
         partition = statistics.partition
         names, descriptors = _describe(statistics, others[position] if others else None, spec.descriptors)
+        sizes = dict(enumerate(partition.sizes))
+        weighted_sizes = _weighted_sizes(partition, shared.table)
+        predictor = _predictor(partition, shared.table, reference, voters)
         candidate = Candidate(
             **dict(partition.preview),
+            **weighted_fields(sizes, weighted_sizes),
             clustering_id=f"{id_prefix}{position}",
             scores=card.scores,
             details=partition.fit.details if partition.fit else {},
@@ -52,10 +56,10 @@ def build_clusterings(
             candidate,
             _row_values(statistics, card),
             names=dict(enumerate(partition.names or names)),
-            sizes=dict(enumerate(partition.sizes)),
+            sizes=sizes,
             cluster_scores=_cluster_scores(card, partition.k),
             descriptors=dict(enumerate(descriptors)),
-            predictor=_predictor(partition, shared.table, reference, voters),
+            predictor=replace(predictor, weighted_sizes=weighted_sizes),
             recipe=recipe_of(partition.fit, spec) if partition.fit else None,
         )
 
@@ -81,6 +85,15 @@ def _traits(statistics: Statistics, limit: int) -> list[Traits]:
     return traits(
         statistics.encoded_centroids, lambda: statistics.encoded_scatter, lambda: statistics.categories, limit
     )
+
+
+def _weighted_sizes(partition: Partition, table: Table) -> dict[int, float]:
+    """In the units of the column of row weights, if there is one."""
+    if not table.encoder.row_weights:
+        return {}
+    of_outliers = table.weights[partition.labels == OUTLIER].sum() if partition.outliers else 0
+    weights = dict(enumerate(partition.weights)) | {OUTLIER: of_outliers}
+    return {number: float(weight / table.encoder.row_weight_factor) for number, weight in weights.items()}
 
 
 def _cluster_scores(card: Scorecard, k: int) -> dict[int, dict[str, float]]:

@@ -6,7 +6,7 @@ from typing import Any
 from rowkin.clusterings.descriptors import DescriptorValues, as_record
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.models.predictor import Predictor
-from rowkin.results import Candidate, Cluster
+from rowkin.results import OUTLIER, Candidate, Cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +44,20 @@ class Clustering:
                 cluster=number,
                 name=self.names[number],
                 size=self.sizes[number],
+                weighted_size=self.predictor.weighted_sizes.get(number),
                 scores=self.cluster_scores[number],
                 descriptors=[as_record(values) for values in self.descriptors[number]],
             )
             for number in sorted(self.names)
         ]
+
+
+def weighted_fields(sizes: dict[int, int], weighted_sizes: dict[int, float]) -> dict[str, Any]:
+    """The fields that a `Candidate` has only if its rows are weighted. Both arguments go by cluster number."""
+    if not weighted_sizes:
+        return {}
+    largest_first = sorted(sizes, key=lambda number: (-sizes[number], number))
+    return {
+        "weighted_sizes": [weighted_sizes[number] for number in largest_first],
+        "weighted_outliers": weighted_sizes[OUTLIER],
+    }

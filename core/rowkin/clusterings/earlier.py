@@ -17,5 +17,5 @@ class Earlier:
 
     @property
     def next_number(self) -> int:
-        """Its clusters' numbers lie below this. After an alignment, some of those may be unused."""
-        return max(self.names) + 1
+        """The first number that neither its clusters nor those that it retired have had."""
+        return max(max(self.names) + 1, self.predictor.numbers_used)

@@ -1,4 +1,4 @@
-"""A clustering's fuller explanation, made on demand from its reference sample."""
+"""A clustering's fuller explanation, made on demand from a sample of its table."""
 
 from typing import Any
 
@@ -33,10 +33,11 @@ def explanation_of(predictor: Predictor) -> Explanation:
 
     Outliers count against a rule's precision, as any row outside the cluster does.
     """
-    reference = predictor.reference
+    reference, numbered = predictor.own_rows
     features = reference.features
-    numbered = predictor.reference_labels
     numbers = np.unique(numbered[numbered >= 0])
+    if not len(numbers):
+        return Explanation(exact=reference.is_whole, sample_rows=len(features), importance=[], clusters=[])
     labels = np.where(numbered >= 0, np.searchsorted(numbers, numbered), OUTLIER).astype(LABEL)
     centroids = Centroids.of(features, labels, len(numbers))
 

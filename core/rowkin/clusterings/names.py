@@ -1,6 +1,7 @@
 """Names a cluster by the two or three descriptors that say most, such as `island = Biscoe, high body_mass_g`."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from rowkin.clusterings.descriptors import DescriptorValues
 
@@ -21,6 +22,17 @@ def cluster_names(descriptors: list[list[DescriptorValues]]) -> list[str]:
     uses = Counter(names)
     numbers_all = len(names) >= MANY_CLUSTERS
     return [f"{name} ({number})" if numbers_all or uses[name] > 1 else name for number, name in enumerate(names)]
+
+
+def numbered_apart(names: dict[int, str], taken: Iterable[str] = ()) -> dict[int, str]:
+    """The names by cluster number, with that number after any that would repeat another or one that is `taken`."""
+    uses = Counter([*names.values(), *taken])
+    return {number: f"{name} ({number})" if uses[name] > 1 else name for number, name in names.items()}
+
+
+def without_number(name: str, number: int) -> str:
+    """Undoes `numbered_apart`."""
+    return name.removesuffix(f" ({number})")
 
 
 def _name(descriptors: list[DescriptorValues]) -> str:

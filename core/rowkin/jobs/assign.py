@@ -1,21 +1,23 @@
 """An `assign` job: place another table's rows under an earlier clustering, and report how they have drifted."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 
-from rowkin.clusterings.clustering import Clustering
+from rowkin.clusterings.assigned import RowSampler, row_weights_in
+from rowkin.clusterings.clustering import Clustering, weighted_fields
 from rowkin.clusterings.descriptors import DescriptorValues, ranked, traits
-from rowkin.clusterings.drift import drift
+from rowkin.clusterings.drift import Census, column_drifts, share_drift, weights_by_number
 from rowkin.clusterings.earlier import Earlier
 from rowkin.features.source import Source
 from rowkin.host import Host
 from rowkin.jobs.outcome import Outcome
 from rowkin.kernels import parallel
-from rowkin.kernels.arrays import LABEL, Ints
+from rowkin.kernels.arrays import Floats
 from rowkin.models.predictor import Prediction, Predictor
-from rowkin.results import OUTLIER, Candidate, Result
+from rowkin.results import OUTLIER, Candidate, Drift, Result
 from rowkin.statistics.tallies import Centroids, Scatter
 
 DESCRIPTORS = 25
@@ -30,32 +32,49 @@ class _Sums:
     scatter: Scatter
     """About the earlier centroids, which are known before the pass."""
     binned: Centroids
-    """With the outliers as one more cluster, the last."""
+    census: Census
 
     @classmethod
-    def of(cls, prediction: Prediction, earlier_centroids: Centroids) -> "_Sums":
+    def of(cls, prediction: Prediction, weights: Floats | None, earlier_centroids: Centroids) -> "_Sums":
         features = prediction.features
+        if weights is not None:
+            features = replace(features, weights=np.where(features.dropped, 0, weights))
         labels = prediction.labels
         k = len(earlier_centroids.sizes)
-        with_outliers = np.where(labels == OUTLIER, LABEL(k), labels)
         return cls(
             Centroids.of(features, labels, k),
             Scatter.of(features, labels, earlier_centroids),
-            Centroids.of(features.binned, with_outliers, k + 1),
+            Centroids.of(features.binned, labels, k),
+            Census.of(features, prediction.unseen),
         )
 
     def __add__(self, other: "_Sums") -> "_Sums":
-        return _Sums(self.centroids + other.centroids, self.scatter + other.scatter, self.binned + other.binned)
+        return _Sums(
+            self.centroids + other.centroids,
+            self.scatter + other.scatter,
+            self.binned + other.binned,
+            self.census + other.census,
+        )
 
 
 def assign(source: Source, earlier: Earlier, host: Host) -> Outcome:
-    """One clustering of the new table, with the earlier one's numbers and names, and `result.drift`."""
+    """One clustering of the new table, with the earlier one's numbers and names, and `result.drift`.
+
+    If the fit had row weights, the table's column of that name weights its rows.
+    """
     predictor = earlier.predictor
-    earlier_centroids = Centroids.of(predictor.reference.features, predictor.reference_labels, earlier.next_number)
+    numbers = sorted(earlier.names)
+    weights = row_weights_in(source, predictor)
+    earlier_centroids = Centroids.of(predictor.reference.features, predictor.reference_labels, numbers[-1] + 1)
+    sampler = RowSampler(predictor, source.rows, weights)
     with parallel.serial_blas():
-        row_values, sums = _place_rows(source, predictor, earlier_centroids, host)
-    sizes = _sizes(row_values["cluster"], earlier)
-    outliers = int(np.count_nonzero(row_values["cluster"] == OUTLIER))
+        row_values, sums = _place_rows(source, predictor, weights, earlier_centroids, sampler, host)
+        assigned = sampler.assigned_rows()
+    labels = row_values["cluster"]
+    counts = np.bincount(labels[labels >= 0], minlength=numbers[-1] + 1)
+    sizes = {number: int(counts[number]) for number in numbers}
+    outliers = int(np.count_nonzero(labels == OUTLIER))
+    weighted_sizes = {} if weights is None else weights_by_number(labels, weights, numbers)
     descriptors = _descriptors(sums, earlier_centroids)
     candidate = Candidate(
         clustering_id=f"{host.id_prefix}0",
@@ -66,6 +85,7 @@ def assign(source: Source, earlier: Earlier, host: Host) -> Outcome:
         outliers=outliers,
         scores={},
         details={},
+        **weighted_fields(sizes, weighted_sizes),
     )
     clustering = Clustering(
         candidate,
@@ -74,35 +94,63 @@ def assign(source: Source, earlier: Earlier, host: Host) -> Outcome:
         sizes=sizes,
         cluster_scores={number: {} for number in sizes},
         descriptors={number: descriptors[number] for number in sizes},
-        predictor=predictor,
+        predictor=replace(predictor, weighted_sizes=weighted_sizes, assigned=assigned),
     )
-    novel_rows = int(row_values["novel"].sum())
-    unseen_rows = int(row_values["unseen"].sum())
-    drifted = drift(earlier, sizes | {OUTLIER: outliers}, sums.binned, novel_rows, unseen_rows)
-    return Outcome(Result(candidates=[candidate], drift=drifted), [clustering])
+    drift = _drift(earlier, weighted_sizes or {**sizes, OUTLIER: outliers}, sums.census, row_values)
+    notes = []
+    if predictor.encoder.row_weights and weights is None:
+        notes.append(
+            f"Each row counts once, since there is no column {predictor.encoder.row_weights!r} of weights from 0 up, "
+            "with no gaps. Drift compares them with the weighted rows of the fit."
+        )
+    return Outcome(Result(candidates=[candidate], drift=drift, notes=notes), [clustering])
+
+
+def _drift(earlier: Earlier, sizes: dict[int, float], census: Census, row_values: RowValues) -> Drift:
+    shares, psi = share_drift(earlier, sizes, census.rows)
+    return Drift(
+        shares=shares,
+        psi=psi.beyond_chance,
+        raw_psi=psi.raw,
+        columns=column_drifts(earlier, census),
+        novel_rows=np.count_nonzero(row_values["novel"]),
+        unseen_rows=np.count_nonzero(row_values["unseen"]),
+        no_evidence_rows=np.count_nonzero(row_values["no_evidence"]),
+    )
 
 
 def _place_rows(
-    source: Source, predictor: Predictor, earlier_centroids: Centroids, host: Host
+    source: Source,
+    predictor: Predictor,
+    weights: Floats | None,
+    earlier_centroids: Centroids,
+    sampler: RowSampler,
+    host: Host,
 ) -> tuple[RowValues, _Sums]:
-    def place(batch: pa.RecordBatch) -> tuple[RowValues, _Sums]:
+    def place(piece: tuple[slice, pa.RecordBatch]) -> tuple[slice, Prediction, _Sums]:
+        rows, batch = piece
         prediction = predictor.predict(batch)
-        return _row_values(prediction), _Sums.of(prediction, earlier_centroids)
+        return rows, prediction, _Sums.of(prediction, None if weights is None else weights[rows], earlier_centroids)
 
     row_values: RowValues = {}
     sums = None
-    done = 0
-    for batch_values, batch_sums in parallel.stream(place, predictor.batches_of(source)):
-        rows = slice(done, done + len(batch_values["cluster"]))
-        for name, cells in batch_values.items():
+    for rows, prediction, batch_sums in parallel.stream(place, _with_spans(predictor.batches_of(source))):
+        for name, cells in _row_values(prediction).items():
             if name not in row_values:
                 row_values[name] = np.empty(source.rows, cells.dtype)
             row_values[name][rows] = cells
+        sampler.keep(prediction.features)
         sums = batch_sums if sums is None else sums + batch_sums
-        done = rows.stop
-        host.progress(0.9 * done / source.rows, "placing")
+        host.progress(0.9 * rows.stop / source.rows, "placing")
     assert sums is not None, "A dataset has at least one row."
     return row_values, sums
+
+
+def _with_spans(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[slice, pa.RecordBatch]]:
+    start = 0
+    for batch in batches:
+        yield slice(start, start + len(batch)), batch
+        start += len(batch)
 
 
 def _row_values(prediction: Prediction) -> RowValues:
@@ -115,12 +163,8 @@ def _row_values(prediction: Prediction) -> RowValues:
     values["unseen"] = np.zeros(len(prediction.labels), bool)
     for rows in prediction.unseen.values():
         values["unseen"] |= rows
+    values["no_evidence"] = prediction.lacks_evidence
     return values
-
-
-def _sizes(labels: Ints, earlier: Earlier) -> dict[int, int]:
-    counts = np.bincount(labels[labels >= 0], minlength=earlier.next_number)
-    return {number: int(counts[number]) for number in earlier.names}
 
 
 def _descriptors(sums: _Sums, earlier_centroids: Centroids) -> list[list[DescriptorValues]]:
@@ -131,6 +175,5 @@ def _descriptors(sums: _Sums, earlier_centroids: Centroids) -> list[list[Descrip
     shifts = centroids.means - earlier_centroids.means
     squares = sums.scatter.column_squares - centroids.sizes[:, None] * shifts**2
     scatter = replace(sums.scatter, column_squares=squares)
-    without_outliers = Centroids(sums.binned.encoder, *(part[:-1] for part in sums.binned.tally))
-    found = traits(centroids, lambda: scatter, lambda: without_outliers, DESCRIPTORS)
+    found = traits(centroids, lambda: scatter, lambda: sums.binned, DESCRIPTORS)
     return ranked(found, DESCRIPTORS)

@@ -1,7 +1,7 @@
 """What is stored of a clustering: all that it takes to place new rows, and to explain the old ones."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,10 +12,11 @@ from rowkin.features.batch import Features
 from rowkin.features.cells import UNSEEN, as_codes, has_unseen_items
 from rowkin.features.encoder import Encoder
 from rowkin.features.source import Source
+from rowkin.features.view import in_view
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.caches import cached_property
-from rowkin.models.base import Model
+from rowkin.models.base import Model, Viewed
 from rowkin.models.centres import Centres
 from rowkin.models.costs import costs_of
 from rowkin.models.merges import Merges
@@ -41,6 +42,8 @@ class Prediction:
     distances: Floats | None
     probabilities: Floats | None
     is_novel: Mask
+    lacks_evidence: Mask
+    """The row has no value that the model can use, so its label is only the model's default."""
     unseen: dict[str, Mask]
     """The columns in which some row has a value that the fit never saw."""
 
@@ -50,12 +53,14 @@ class Prediction:
         distances = [None] * count if self.distances is None else self.distances.tolist()
         probabilities = [None] * count if self.probabilities is None else self.probabilities.tolist()
         is_novel = self.is_novel.tolist()
+        lacks_evidence = self.lacks_evidence.tolist()
         return [
             Assignment(
                 cluster=None if labels[row] == DROPPED else labels[row],
                 distance=distances[row],
                 probability=probabilities[row],
                 novel=is_novel[row],
+                no_evidence=lacks_evidence[row],
                 unseen=[name for name, rows in self.unseen.items() if rows[row]],
             )
             for row in range(count)
@@ -71,6 +76,17 @@ class _Extent(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class AssignedRows:
+    """A sample of the table that an `assign` job placed."""
+
+    sample: ReferenceSample
+    labels: Ints
+    """(sample rows,), in the clustering's numbers."""
+    leaves: Ints | None
+    """(sample rows,): the nearest of the rows that the hierarchy was built on, if there is one."""
+
+
+@dataclass(frozen=True, eq=False)
 class Predictor:
     encoder: Encoder
     model: Model
@@ -82,17 +98,35 @@ class Predictor:
     """(reference rows,), in the clustering's numbers."""
     recipe: dict[str, Any]
     """The spec of an algorithm that would fit it again."""
+    weighted_sizes: dict[int, float] = field(default_factory=dict)
+    """Summed row weights in their column's units, by cluster number and `OUTLIER`. Empty if there are none."""
+    numbers_used: int = 0
+    """After an alignment, every number below this has stood for a cluster, here or in an earlier clustering."""
+    assigned: AssignedRows | None = None
+    """For the clustering of an `assign` job. `reference` and `hierarchy` then hold rows of the fit's table."""
+
+    @property
+    def own_rows(self) -> tuple[ReferenceSample, Ints]:
+        """A sample of the clustering's own table, and its labels."""
+        if self.assigned:
+            return self.assigned.sample, self.assigned.labels
+        return self.reference, self.reference_labels
 
     def predict(self, batch: pa.RecordBatch) -> Prediction:
         """Place the rows. Columns are matched by name, and any that are not features are ignored."""
         features = self._encode(batch)
         placement = self.model.place(features)
         labels = renumbered(placement.labels, self.numbering)
-        is_novel = (labels == OUTLIER) | self._is_remote(features)
+        lacks_evidence = self._lacks_evidence(features)
+        is_novel = (labels == OUTLIER) | self._is_remote(features) | (lacks_evidence & ~features.dropped)
         labels[features.dropped] = DROPPED
         probabilities = None if placement.memberships is None else placement.memberships.max(axis=0)
         unseen = {name: rows for name, rows in self._unseen(batch, features) if rows.any()}
-        return Prediction(features, labels, placement.distances, probabilities, is_novel, unseen)
+        return Prediction(features, labels, placement.distances, probabilities, is_novel, lacks_evidence, unseen)
+
+    def labels_for(self, features: Features) -> Ints:
+        """(rows,): a cluster's number or `OUTLIER` for each row that is already encoded, even a dropped one."""
+        return renumbered(self.model.place(features).labels, self.numbering)
 
     def labels_of(self, source: Source) -> Ints:
         """(rows,): a label for every row of the source."""
@@ -131,6 +165,16 @@ class Predictor:
             elif has_unseen_codes:
                 yield category.name, features.codes[:, column] == UNSEEN
 
+    def _lacks_evidence(self, features: Features) -> Mask:
+        """A view may leave out the only columns in which a row has values."""
+        is_empty = _is_empty(features)
+        model = self.model
+        while isinstance(model, Viewed):
+            features = in_view(features, model.view)
+            is_empty |= _is_empty(features)
+            model = model.model
+        return is_empty
+
     def _is_remote(self, features: Features) -> Mask:
         nearest, squares = self._extent.centroids.cheapest(features)
         return squares > self._extent.squared_radii[nearest]
@@ -146,3 +190,11 @@ class Predictor:
         farthest = np.full(k, least)
         np.maximum.at(farthest, nearest, squares)
         return _Extent(centroids, farthest * NOVEL**2 + 1e-9)
+
+
+def _is_empty(features: Features) -> Mask:
+    """(rows,): those with only gaps, unseen values and empty baskets."""
+    # Most batches have no gap, and a search of the whole array is much quicker than one of each row.
+    if features.gaps.size and not features.gaps.any():
+        return np.zeros(len(features), bool)
+    return features.gaps.all(axis=1) & (np.diff(features.basket_starts) == 0)

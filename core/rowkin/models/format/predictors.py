@@ -12,7 +12,7 @@ from rowkin.models.centres import Centres
 from rowkin.models.dummies import Dummies
 from rowkin.models.embedding import Embedding
 from rowkin.models.exemplars import Vote
-from rowkin.models.format.arrays import MOST_ROWS, ArrayName, FormatRecord, require
+from rowkin.models.format.arrays import MOST_CLUSTERS, MOST_ROWS, ArrayName, FormatRecord, NotNegative, require
 from rowkin.models.format.encoders import EncoderPlace, Reader, Writer
 from rowkin.models.format.parametric import CentresRecord, MixtureRecord, RadialRecord
 from rowkin.models.format.pretopology import PretopologyRecord, QuasiHierarchyRecord
@@ -23,7 +23,7 @@ from rowkin.models.fuzzy import FuzzyCentres
 from rowkin.models.merges import Merges
 from rowkin.models.mixture import MixtureModel
 from rowkin.models.neighbourhood import Neighbourhood
-from rowkin.models.predictor import Predictor
+from rowkin.models.predictor import AssignedRows, Predictor
 from rowkin.models.preparation import OutlierGuard, Preparation
 from rowkin.models.pretopology.model import PretopologyModel
 from rowkin.models.pretopology.nested import NestedSets
@@ -106,6 +106,29 @@ class ReferenceRecord(FormatRecord):
         return ReferenceSample(features, dataset_rows, self.is_whole, self.distance.load(reader, encoder))
 
 
+class AssignedRecord(FormatRecord):
+    sample: ReferenceRecord
+    labels: ArrayName
+    leaves: ArrayName | None
+
+    @classmethod
+    def of(cls, assigned: AssignedRows, writer: Writer) -> Self:
+        return cls(
+            sample=ReferenceRecord.of(assigned.sample, writer),
+            labels=writer.array(assigned.labels),
+            leaves=None if assigned.leaves is None else writer.array(assigned.leaves),
+        )
+
+    def load(self, reader: Reader, encoder: Encoder, hierarchy: Merges | NestedSets | None) -> AssignedRows:
+        sample = self.sample.load(reader, encoder)
+        labels = reader.labels(self.labels, len(sample.rows))
+        require((self.leaves is None) == (hierarchy is None), "assigned rows have leaves only under a hierarchy")
+        if self.leaves is None or hierarchy is None:
+            return AssignedRows(sample, labels, None)
+        count = len(hierarchy.rows) if isinstance(hierarchy, Merges) else len(hierarchy.described)
+        return AssignedRows(sample, labels, reader.integers(self.leaves, labels.shape, below=count))
+
+
 class PredictorRecord(FormatRecord):
     encoder: EncoderPlace
     model: ModelRecord
@@ -114,6 +137,9 @@ class PredictorRecord(FormatRecord):
     reference: ReferenceRecord
     reference_labels: ArrayName
     recipe: dict[str, JsonValue]
+    weighted_sizes: list[tuple[int, NotNegative]]
+    numbers_used: Annotated[int, Field(ge=0, le=MOST_CLUSTERS)]
+    assigned: AssignedRecord | None
 
     @classmethod
     def of(cls, predictor: Predictor, writer: Writer) -> Self:
@@ -125,6 +151,9 @@ class PredictorRecord(FormatRecord):
             reference=ReferenceRecord.of(predictor.reference, writer),
             reference_labels=writer.array(predictor.reference_labels),
             recipe=predictor.recipe,
+            weighted_sizes=list(predictor.weighted_sizes.items()),
+            numbers_used=predictor.numbers_used,
+            assigned=AssignedRecord.of(predictor.assigned, writer) if predictor.assigned else None,
         )
 
     def load(self, reader: Reader) -> Predictor:
@@ -135,7 +164,12 @@ class PredictorRecord(FormatRecord):
         numbering = reader.labels(self.numbering, None)
         labels = reader.labels(self.reference_labels, len(reference.features))
         require(np.isin(labels, [OUTLIER, *numbering]).all(), "a reference row is in a cluster that is not there")
-        return Predictor(encoder, model, numbering, hierarchy, reference, labels, self.recipe)
+        sizes = dict(self.weighted_sizes)
+        require(not sizes or sizes.keys() == {OUTLIER, *numbering.tolist()}, "the weighted sizes are of other clusters")
+        assigned = self.assigned.load(reader, encoder, hierarchy) if self.assigned else None
+        return Predictor(
+            encoder, model, numbering, hierarchy, reference, labels, self.recipe, sizes, self.numbers_used, assigned
+        )
 
 
 RECORDS: dict[type, Any] = {

@@ -79,6 +79,9 @@ class _Converter(ArrayWriter):
             },
             "reference_labels": self.array(fitted.overview_labels),
             "recipe": fitted.recipe,
+            "weighted_sizes": [],
+            "numbers_used": 0,
+            "assigned": None,
         }
 
     def model(self, old: Any) -> Json:
