@@ -42,7 +42,7 @@ class Census:
         return cls(
             binned=Centroids.of(features.binned, np.zeros(len(features), LABEL), 1),
             unseen=Counter({name: weights @ rows for name, rows in unseen.items()}),
-            squared_weights=weights @ weights,
+            squared_weights=float(weights @ weights),
             has_copies=bool((weights == np.rint(weights)).all()),
         )
 
@@ -126,7 +126,7 @@ def column_drifts(earlier: Earlier, new: Census) -> list[ColumnDrift]:
         after = _histogram(new, category.name, slice(first, last))
         beyond_chance, raw = psi(*_with_rare_levels_pooled(before, after))
         columns.append(ColumnDrift(column=category.name, psi=beyond_chance, raw_psi=raw))
-    return sorted(columns, key=lambda column: (-column.psi, -column.raw_psi))
+    return sorted(columns, key=lambda column: (column.psi, column.raw_psi), reverse=True)
 
 
 def _histogram(census: Census, column: str, items: slice) -> Histogram:
