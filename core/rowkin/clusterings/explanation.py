@@ -92,7 +92,7 @@ def _typical_row(reference: ReferenceSample, row: int) -> TypicalRow:
 def _decoded(features: Features, row: int) -> dict[str, Any]:
     """The row's cells, with None for a gap and a list for a basket."""
     encoder = features.encoder
-    cells: dict[str, Any] = dict.fromkeys(encoder.names)
+    cells: dict[str, Any] = dict.fromkeys(encoder.columns)
     baskets = {category.name for category in encoder.categories if category.basket}
     for name in baskets:
         cells[name] = []

@@ -92,6 +92,7 @@ class EncoderRecord(FormatRecord):
     drops_gaps: bool
     weight_column: str | None
     weight_factor: Positive
+    table_order: list[str]
 
     @classmethod
     def of(cls, encoder: Encoder) -> Self:
@@ -102,6 +103,7 @@ class EncoderRecord(FormatRecord):
             drops_gaps=encoder.drop_gaps,
             weight_column=encoder.row_weights,
             weight_factor=encoder.row_weight_factor,
+            table_order=encoder.table_order,
         )
 
     def load(self) -> Encoder:
@@ -113,9 +115,11 @@ class EncoderRecord(FormatRecord):
             drop_gaps=self.drops_gaps,
             row_weights=self.weight_column,
             row_weight_factor=self.weight_factor,
+            table_order=self.table_order,
         )
         require(encoder.names, "an encoder has no feature")
         require(len(set(encoder.names)) == len(encoder.names), "an encoder has two features of one name")
+        require(sorted(encoder.columns) == sorted(encoder.names), "an encoder's table order is not of its features")
         return encoder
 
 

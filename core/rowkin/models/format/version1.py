@@ -116,6 +116,7 @@ class _Converter(ArrayWriter):
                     "drops_gaps": old["drop_gaps"],
                     "weight_column": old["row_weights"],
                     "weight_factor": old["row_weight_factor"],
+                    "table_order": [],
                 }
             )
         return self._encoder_places[id(old)]
