@@ -54,6 +54,10 @@ def unique_names(header: Sequence[str], notes: list[str]) -> list[str]:
     return names
 
 
+def notes_on_durations(names: Iterable[str]) -> list[str]:
+    return [f"Read the durations in {name!r} as seconds." for name in names]
+
+
 def rows_per_group(width: int) -> int:
     """How many rows of a table with `width` columns are converted together, and stored as one Parquet row group.
 

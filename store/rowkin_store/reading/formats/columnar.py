@@ -1,6 +1,6 @@
 """Parquet and Arrow files, whose columns come with types."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 
 from rowkin.errors import InvalidInput
 from rowkin.features.arrow import is_list, is_number, is_time, plain_text
-from rowkin_store.reading.raw_table import RawTable, rows_per_group
+from rowkin.features.durations import in_seconds
+from rowkin_store.reading.raw_table import RawTable, notes_on_durations, rows_per_group
 
 
 def open_parquet(path: Path) -> RawTable:
@@ -18,7 +19,7 @@ def open_parquet(path: Path) -> RawTable:
         with pq.ParquetFile(path) as file:
             yield from _checked(file.iter_batches(rows_per_group(len(schema))))
 
-    return RawTable(schema.names, batches)
+    return _raw_table(schema, batches)
 
 
 def open_arrow(path: Path, is_stream: bool) -> RawTable:
@@ -34,8 +35,13 @@ def open_arrow(path: Path, is_stream: bool) -> RawTable:
                 yield from _checked(map(reader.get_batch, range(reader.num_record_batches)))
 
     with pa.memory_map(str(path)) as file:
-        names = open_reader(file).schema.names
-    return RawTable(names, batches)
+        schema = open_reader(file).schema
+    return _raw_table(schema, batches)
+
+
+def _raw_table(schema: pa.Schema, batches: Callable[[], Iterator[pa.RecordBatch]]) -> RawTable:
+    durations = [field.name for field in schema if pa.types.is_duration(field.type)]
+    return RawTable(schema.names, batches, notes=notes_on_durations(durations))
 
 
 def _checked(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -48,7 +54,7 @@ def _checked(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 
 
 def _as_supported_type(name: str, cells: pa.Array) -> pa.Array:
-    """Numbers, times, lists and declared categories stay, durations become numbers, and all else becomes text."""
+    """Numbers, times, lists and declared categories stay, durations become seconds, and all else becomes text."""
     if is_number(cells.type) or is_time(cells.type):
         return cells
     try:
@@ -57,7 +63,7 @@ def _as_supported_type(name: str, cells: pa.Array) -> pa.Array:
         if is_list(cells.type):
             return cells.cast(pa.list_(pa.string()))
         if pa.types.is_duration(cells.type):
-            return cells.cast(pa.int64())
+            return in_seconds(cells)
         return cells.cast(pa.string())
     except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
         raise InvalidInput(

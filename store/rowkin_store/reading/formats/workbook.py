@@ -1,6 +1,7 @@
 """One sheet of an Excel workbook."""
 
 import zipfile
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,15 +11,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rowkin.errors import InvalidInput, TooLarge, unknown
+from rowkin.features.durations import in_seconds
 from rowkin.kernels import parallel
 from rowkin_store.reading.columns.notations import could_have_decimal_comma
 from rowkin_store.reading.formats.footer import find_footer
 from rowkin_store.reading.formats.grid import SEARCHED_ROWS
 from rowkin_store.reading.formats.header import find_header
 from rowkin_store.reading.options import ReadLimits, ReadOptions
-from rowkin_store.reading.raw_table import RawTable, check_width
+from rowkin_store.reading.raw_table import RawTable, check_width, notes_on_durations
 
 _SAMPLED_FRACTIONS = 100
+_EARLY_TIME = r"^(1899|19[0-2]\d)-\d\d-\d\d \d"
+"""As text, a duration is that long after the workbook's day 0, which is about 1900 or 1904."""
+_ANY_TIME = r"^\d{4}-\d\d-\d\d \d"
+_SECONDS_PER_DAY = 86_400
 
 
 class _Sheet(NamedTuple):
@@ -26,6 +32,7 @@ class _Sheet(NamedTuple):
     """Every cell as text, with "" for an empty one."""
     number_columns: frozenset[int]
     """The columns in which the workbook stores some fraction as a number."""
+    duration_columns: list[int]
     notes: list[str]
 
 
@@ -51,7 +58,12 @@ def open_workbook(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTa
         header.names,
         lambda: [body],
         locate=lambda row: f"row {header.first_data_row + row + 1}",
-        notes=[*sheet.notes, *header.notes, *footer.notes],
+        notes=[
+            *sheet.notes,
+            *header.notes,
+            *footer.notes,
+            *notes_on_durations(header.names[j] for j in sheet.duration_columns),
+        ],
         is_grid=True,
         number_columns=sheet.number_columns,
     )
@@ -78,10 +90,16 @@ def _read_sheet(book: bytes, chosen_name: str | None) -> _Sheet:
     if len(text_sheets) > 1:
         notes.append(f"Read the sheet {name!r}, the largest of {len(text_sheets)}. Set `sheet` for another.")
 
+    @cache
+    def types_in_row(row: int) -> list[pa.DataType]:
+        one_row = fastexcel.read_excel(book).load_sheet(name, header_row=None, skip_rows=row, n_rows=1)
+        return one_row.to_arrow().schema.types
+
     as_text = text_sheets[name].to_arrow()
     as_floats = float_sheets[name].to_arrow()
     columns = []
     number_columns = set()
+    duration_columns = []
     for j, (cells, floats) in enumerate(zip(as_text.columns, as_floats.columns, strict=True)):
         text = cells.cast(pa.string())
         is_fraction = _looks_like_fraction(text, floats)
@@ -91,9 +109,17 @@ def _read_sheet(book: bytes, chosen_name: str | None) -> _Sheet:
             is_fraction = pc.and_(is_fraction, is_number)
         if is_fraction.true_count:
             number_columns.add(j)
-        with_all_decimals = pc.if_else(is_fraction, floats.cast(pa.string()), text)
-        columns.append(with_all_decimals.fill_null(""))
-    return _Sheet(pa.record_batch(columns, names=as_text.schema.names), frozenset(number_columns), notes)
+        spelled = pc.if_else(is_fraction, floats.cast(pa.string()), text)
+        if _has_only_early_times(text):
+            seconds = in_seconds(load_as("duration")[name].to_arrow().column(j))
+            if _are_durations(seconds, j, types_in_row):
+                spelled = pc.coalesce(seconds.cast(pa.string()), spelled)
+                number_columns.add(j)
+                duration_columns.append(j)
+        columns.append(spelled.fill_null(""))
+    return _Sheet(
+        pa.record_batch(columns, names=as_text.schema.names), frozenset(number_columns), duration_columns, notes
+    )
 
 
 def _candidate_sheets(book: bytes, chosen_name: str | None) -> list[str]:
@@ -109,6 +135,21 @@ def _largest_visible(sheets: dict[str, fastexcel.ExcelSheet]) -> str:
     """The name of the visible sheet with the most cells, or of the largest of all if none is visible."""
     visible = [name for name, sheet in sheets.items() if sheet.visible == "visible"]
     return max(visible or sheets, key=lambda name: sheets[name].height * sheets[name].width)
+
+
+def _has_only_early_times(text: pa.Array) -> bool:
+    """A quick test, which spares most workbooks another reading."""
+    early = pc.match_substring_regex(text, _EARLY_TIME).true_count
+    return early > 0 and early == pc.match_substring_regex(text, _ANY_TIME).true_count
+
+
+def _are_durations(seconds: pa.Array, column: int, types_in_row: Callable[[int], list[pa.DataType]]) -> bool:
+    """A format such as [h]:mm says so. One such as mm:ss counts as a date's, but most of its cells are on day 0."""
+    is_on_day_0 = pc.less(seconds, _SECONDS_PER_DAY)
+    if is_on_day_0.true_count > is_on_day_0.false_count:
+        return True
+    first_row = pc.index(pc.is_valid(seconds), True).as_py()
+    return first_row >= 0 and pa.types.is_duration(types_in_row(first_row)[column])
 
 
 def _looks_like_fraction(text: pa.Array, floats: pa.Array) -> pa.Array:
