@@ -29,7 +29,9 @@ def sweep(
         ks = _ks(spec.k, distinct_rows=len(context.table.pool))
 
         def searched() -> Search | None:
-            return search(context, ks, least_size(spec, context), spec.budget, chooser or Chooser.shipped())
+            may_go_further = spec.has_short_list and "max" not in spec.k.model_fields_set
+            scorer = chooser or Chooser.shipped()
+            return search(context, ks, least_size(spec, context), spec.budget, scorer, may_go_further)
 
         found = None
         if spec.has_short_list:

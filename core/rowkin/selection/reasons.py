@@ -7,7 +7,7 @@ import numpy as np
 
 from rowkin.results import Candidate, Stability
 from rowkin.selection.search import Search
-from rowkin.specs.jobs import KRange
+from rowkin.specs.jobs import DEFAULT_MAX_K, KRange
 
 SHAKY = 0.6
 """The mean Jaccard similarity below which Hennig would not trust a cluster."""
@@ -39,7 +39,9 @@ def of_search(search: Search, k: int, asked: KRange) -> Iterator[Reason]:
         yield Reason(f"{finding} The table suggests {search.favoured_k}.", doubt=2)
     elif search.favoured_k > asked.max:
         finding = f"The fit is best with more than {asked.max} clusters, the most that was asked for."
-        yield Reason(f"{finding} The table suggests {search.favoured_k}.", doubt=1)
+        # Past the default range, the search tries only some k.
+        about = "about " if search.favoured_k > DEFAULT_MAX_K else ""
+        yield Reason(f"{finding} The table suggests {about}{search.favoured_k}.", doubt=1)
     elif asked.min < asked.max and k < len(search.support):
         others = np.where(np.arange(len(search.support)) == k, 0, search.support)
         rival = int(others.argmax())

@@ -20,7 +20,7 @@ from rowkin.selection.stability import stability
 from rowkin.selection.structure import Structure, judge_structure
 from rowkin.specs.algorithm import PILOT_ROWS
 from rowkin.specs.indices import INDICES
-from rowkin.specs.jobs import Sweep
+from rowkin.specs.jobs import KRange, Sweep
 from rowkin.views.catalogue import views_of
 from rowkin.views.outliers import least_cluster_size
 
@@ -71,7 +71,8 @@ class Judge:
         ranked = [self.clusterings[place].candidate for place in order]
 
         structure = self._structure(labels[first], ranking.favourites(search), search.rows)
-        evidence = ranking.evidence_for_each_k(search, self.spec.k, ranked)
+        k_range = KRange(min=self.spec.k.min, max=max(self.spec.k.max, search.most_k))
+        evidence = ranking.evidence_for_each_k(search, k_range, ranked)
         best = _named(ranked[0])
         if structure.level == "none":
             return Verdict("none", best, reasons=structure.reasons, evidence=evidence)
@@ -82,10 +83,10 @@ class Judge:
         is_cut_short = search.favoured_k == search.pool.ks.max() < len(weights)
         steadiness = self._stability(first)
         found = [
-            *reasons.of_search(search, best.k, self.spec.k),
+            *reasons.of_search(search, best.k, k_range),
             *([] if self.spec.has_short_list else reasons.of_likeness(likeness)),
             reasons.of_stability(steadiness),
-            *reasons.of_candidate(ranked[0], self.spec.k),
+            *reasons.of_candidate(ranked[0], k_range),
         ]
         doubt_of_expectation = (expected_ari < HIGH_ARI) + (expected_ari < MEDIUM_ARI)
         recommended = Recommendation(

@@ -1,6 +1,6 @@
 """Searches a sample of the table for its best partitions, and says how far each is believed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from rowkin.algorithms.base import Context
 from rowkin.kernels.arrays import Floats, Ints, Mask, sum_by
 from rowkin.kernels.caches import cached_property
 from rowkin.selection.chooser import Chooser, beliefs_from, inputs_of, signs_of_success
+from rowkin.selection.elbow import most_k_worth_trying
 from rowkin.selection.measures import Measured, measure
 from rowkin.selection.pool import PartitionPool, fit_pool
 from rowkin.specs.algorithm import PILOT_ROWS
@@ -28,6 +29,8 @@ SUPPORT_WEIGHT = 0.1
 class Search:
     rows: int
     """The partitions are of `Views.sample(rows)`."""
+    most_k: int
+    """The top of the job's range of k. The pool may go further."""
     pool: PartitionPool
     rand: Floats
     """(partitions, partitions): the ARI of each two."""
@@ -42,24 +45,20 @@ class Search:
 
     @classmethod
     def of(
-        cls,
-        rows: int,
-        pool: PartitionPool,
-        measured: Measured,
-        chooser: Chooser,
-        is_in_range: Mask,
-        is_large_enough: Mask,
+        cls, rows: int, ks: list[int], pool: PartitionPool, measured: Measured, chooser: Chooser, is_large_enough: Mask
     ) -> "Search":
-        """The masks are (partitions,). Some partition is in the job's range of k."""
+        """The mask is (partitions,). Some partition has one of the job's rising `ks`."""
         scores = chooser.scores(inputs_of(pool, measured))
         free_beliefs = beliefs_from(scores)
+        is_in_range = np.isin(pool.ks, ks)
         is_allowed = _narrowed(is_in_range, is_large_enough)
         beliefs = passed_on(beliefs_from(np.where(is_in_range, scores, -np.inf)), is_allowed, measured.rand)
-        if pool.ks[(measured.rand @ free_beliefs).argmax()] < pool.ks[is_in_range].min():
-            # Every k in the range splits real groups, and the least does so least.
-            is_allowed = is_allowed & (pool.ks == pool.ks[is_allowed].min())
         expected_ari = chooser.expected_ari(signs_of_success(measured, free_beliefs))
-        return cls(rows, pool, measured.rand, is_allowed, beliefs, free_beliefs, expected_ari)
+        found = cls(rows, ks[-1], pool, measured.rand, is_allowed, beliefs, free_beliefs, expected_ari)
+        if found.favoured_k < pool.ks[is_in_range].min():
+            # Every k in the range splits real groups, and the least does so least.
+            return replace(found, is_allowed=is_allowed & (pool.ks == pool.ks[is_allowed].min()))
+        return found
 
     @cached_property
     def support(self) -> Floats:
@@ -92,19 +91,27 @@ class Search:
         return int(self.pool.ks[self.free_agreements.argmax()])
 
 
-def search(context: Context, ks: list[int], least_size: float, budget: float, chooser: Chooser) -> Search | None:
+def search(
+    context: Context, ks: list[int], least_size: float, budget: float, chooser: Chooser, may_go_further: bool = False
+) -> Search | None:
     """For an answer with one of the rising `ks`, whose clusters have at least that weight if any has.
 
-    None if the table has no partition with such a k above 1.
+    A table that seems to have many groups is searched for them in any case, since they decide its structure. With
+    `may_go_further`, the answer can then have that many too. None if the table has no partition with an allowed k above 1.
     """
     views = views_of(context)
-    rows = searched_rows(budget, ks[-1])
+    furthest_k = most_k_worth_trying(views, searched_rows(budget, ks[-1]))
+    if may_go_further and furthest_k > DEFAULT_MAX_K:
+        ks = list(range(ks[0], furthest_k + 1))
+    rows = searched_rows(budget, max(ks[-1], furthest_k))
     weights = views.sample(rows).features.weights
     tried = first_ks(ks, len(weights))
+    if furthest_k > max(ks[-1], DEFAULT_MAX_K):
+        tried = sorted({*tried, *first_ks([tried[-1], furthest_k], len(weights))})
     pool = fit_pool(views, tried, rows)
     while np.isin(pool.ks, ks).any():
         is_large_enough = pool.smallest_clusters(weights) >= least_size
-        found = Search.of(rows, pool, measure(pool, views, rows), chooser, np.isin(pool.ks, ks), is_large_enough)
+        found = Search.of(rows, ks, pool, measure(pool, views, rows), chooser, is_large_enough)
         untried = ks_around(int(pool.ks[found.merits.argmax()]), tried, ks)
         if not untried:
             return found
