@@ -97,7 +97,7 @@ def search(
     """For an answer with one of the rising `ks`, whose clusters have at least that weight if any has.
 
     A table that seems to have many groups is searched for them in any case, since they decide its structure. With
-    `may_go_further`, the answer can then have that many too. None if the table has no partition with an allowed k above 1.
+    `may_go_further`, the answer can then have that many too. None if no partition has an allowed k above 1.
     """
     views = views_of(context)
     furthest_k = most_k_worth_trying(views, searched_rows(budget, ks[-1]))
