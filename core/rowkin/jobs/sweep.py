@@ -11,11 +11,12 @@ from rowkin.partitions.fitting import fit_algorithm
 from rowkin.results import Skipped
 from rowkin.selection.chooser import Chooser
 from rowkin.selection.recommend import Judge, least_size
-from rowkin.selection.search import Search, search
+from rowkin.selection.search import Search, SearchPlan, search
 from rowkin.selection.short_list import fit_listed, short_list
 from rowkin.specs.algorithm import MOST_PILOT_ROWS, AlgorithmSpec
 from rowkin.specs.algorithms import Hierarchical, KMeans, KModes, KPrototypes, Mixture
 from rowkin.specs.jobs import KRange, Sweep
+from rowkin.views.catalogue import views_of
 
 MOST_TREE_ROWS = 300_000
 
@@ -29,9 +30,10 @@ def sweep(
         ks = _ks(spec.k, distinct_rows=len(context.table.pool))
 
         def searched() -> Search | None:
+            views = views_of(context)
             may_go_further = spec.has_short_list and "max" not in spec.k.model_fields_set
-            scorer = chooser or Chooser.shipped()
-            return search(context, ks, least_size(spec, context), spec.budget, scorer, may_go_further)
+            plan = SearchPlan.of(views, ks, spec.budget, may_go_further)
+            return search(views, plan, least_size(spec, context), chooser or Chooser.shipped())
 
         found = None
         if spec.has_short_list:

@@ -16,9 +16,12 @@ from rowkin.views.catalogue import Views
 
 STRETCH = 1.25
 """The fall at k is from k over this to k times this."""
-ROWS_PER_GROUP = 10
-SHARP = 3.5
-"""Tables of one population seldom bend by more than 3."""
+ROWS_PER_GROUP = 5
+MOST_GROUPS = 200
+STEEPER = 1.5
+"""Thin curves fall this many times as fast at a small k as at a large one, where they count as flat."""
+SHARP = 2.5
+"""Tables with few groups or none seldom bend more than this."""
 MARGIN = 1.5
 """The elbow is rough, so the search goes this many times as far."""
 
@@ -35,11 +38,11 @@ def most_k_worth_trying(views: Views, rows: int) -> int:
 
 def sharp_elbow(costs: Floats) -> int | None:
     """The k past the default range at which the falling (merges,) costs bend most, if they bend sharply."""
-    ks = np.arange(DEFAULT_MAX_K + 1, len(costs) // ROWS_PER_GROUP + 1)
+    ks = np.arange(DEFAULT_MAX_K + 1, min(len(costs) // ROWS_PER_GROUP, MOST_GROUPS) + 1)
     if not len(ks):
         return None
     log_costs = np.log(np.maximum(costs, np.finfo(float).tiny))
     before, after, beyond = (log_costs[np.rint(ks * STRETCH**power).astype(int) - 1] for power in (-1, 1, 3))
     # A bend's noise shrinks with the number of merges that it spans.
-    bends = ((before - after) - (after - beyond)) * np.sqrt(ks)
+    bends = ((before - after) - STEEPER * (after - beyond)) * np.sqrt(ks)
     return int(ks[bends.argmax()]) if bends.max() > SHARP else None

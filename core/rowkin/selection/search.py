@@ -1,10 +1,10 @@
 """Searches a sample of the table for its best partitions, and says how far each is believed."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.algorithms.base import Context
 from rowkin.kernels.arrays import Floats, Ints, Mask, sum_by
 from rowkin.kernels.caches import cached_property
 from rowkin.selection.chooser import Chooser, beliefs_from, inputs_of, signs_of_success
@@ -13,7 +13,7 @@ from rowkin.selection.measures import Measured, measure
 from rowkin.selection.pool import PartitionPool, fit_pool
 from rowkin.specs.algorithm import PILOT_ROWS
 from rowkin.specs.jobs import DEFAULT_BUDGET, DEFAULT_MAX_K
-from rowkin.views.catalogue import views_of
+from rowkin.views.catalogue import Views
 
 FEWEST_ROWS = 300
 MOST_ROWS = 5000
@@ -91,23 +91,38 @@ class Search:
         return int(self.pool.ks[self.free_agreements.argmax()])
 
 
-def search(
-    context: Context, ks: list[int], least_size: float, budget: float, chooser: Chooser, may_go_further: bool = False
-) -> Search | None:
-    """For an answer with one of the rising `ks`, whose clusters have at least that weight if any has.
+class SearchPlan(NamedTuple):
+    rows: int
+    """The size of the sample."""
+    ks: list[int]
+    """Those that the answer may have, rising."""
+    first_ks: list[int]
+    """Those that are tried at first, rising."""
 
-    A table that seems to have many groups is searched for them in any case, since they decide its structure. With
-    `may_go_further`, the answer can then have that many too. None if no partition has an allowed k above 1.
+    @classmethod
+    def of(cls, views: Views, ks: list[int], budget: float, may_go_further: bool) -> "SearchPlan":
+        """A table that seems to have many groups is searched for them whatever the `ks`: they decide its structure.
+
+        With `may_go_further`, the answer can then have that many too.
+        """
+        furthest_k = most_k_worth_trying(views, searched_rows(budget, ks[-1]))
+        if may_go_further and furthest_k > DEFAULT_MAX_K:
+            ks = list(range(ks[0], furthest_k + 1))
+        rows = searched_rows(budget, max(ks[-1], furthest_k))
+        distinct_rows = len(views.sample(rows))
+        tried = first_ks(ks, distinct_rows)
+        if furthest_k > max(ks[-1], DEFAULT_MAX_K):
+            tried = sorted({*tried, *first_ks([tried[-1], furthest_k], distinct_rows)})
+        return cls(rows, ks, tried)
+
+
+def search(views: Views, plan: SearchPlan, least_size: float, chooser: Chooser) -> Search | None:
+    """For an answer whose clusters have at least that weight, if any has.
+
+    None if the table has no partition with one of the plan's k above 1.
     """
-    views = views_of(context)
-    furthest_k = most_k_worth_trying(views, searched_rows(budget, ks[-1]))
-    if may_go_further and furthest_k > DEFAULT_MAX_K:
-        ks = list(range(ks[0], furthest_k + 1))
-    rows = searched_rows(budget, max(ks[-1], furthest_k))
+    rows, ks, tried = plan
     weights = views.sample(rows).features.weights
-    tried = first_ks(ks, len(weights))
-    if furthest_k > max(ks[-1], DEFAULT_MAX_K):
-        tried = sorted({*tried, *first_ks([tried[-1], furthest_k], len(weights))})
     pool = fit_pool(views, tried, rows)
     while np.isin(pool.ks, ks).any():
         is_large_enough = pool.smallest_clusters(weights) >= least_size

@@ -242,7 +242,7 @@ def test_many_groups_in_many_columns():
     random = np.random.default_rng(0)
     truth = random.integers(30, size=12_000)
     centres = np.linalg.qr(random.normal(size=(200, 30))).Q.T * 6 / np.sqrt(2)
-    outcome = sweep(centres[truth] + random.normal(size=(12_000, 200)), k={"max": 40}, descriptors=0)
+    outcome = sweep(centres[truth] + random.normal(size=(12_000, 200)), descriptors=0)
     assert outcome.result.recommended.k == 30
     assert adjusted_rand_score(truth, outcome.best.labels) > 0.85
 
@@ -323,9 +323,31 @@ def test_little_is_expected_of_a_k_that_the_table_does_not_have(k):
     assert outcome.result.recommended.expected_ari == pytest.approx(found, abs=0.15)
 
 
+def test_the_default_range_grows_for_a_table_of_many_groups():
+    result = sweep(pa.Table.from_batches(big_blobs(3000, 22)), truth="truth").result
+    assert (result.recommended.k, result.recommended.confidence) == (22, "high")
+    assert max(result.evidence, key=lambda one: one.support).k == 22
+
+
+@pytest.mark.parametrize(
+    "terms", [{"k": {"max": 15}}, {"k": {"min": 4, "max": 4}}, {"algorithms": [{"name": "kmeans"}]}]
+)
+def test_many_groups_are_no_cloud_when_the_range_ends_before_them(terms):
+    random = np.random.default_rng(0)
+    truth = random.integers(60, size=4000)
+    result = sweep(1.2 * random.normal(size=(60, 30))[truth] + random.normal(size=(4000, 30)), **terms).result
+    assert max(candidate.k for candidate in result.candidates) <= 15
+    assert result.structure != "none"
+    assert result.recommended.confidence == "low"
+    assert any("The table suggests about" in reason for reason in result.recommended.reasons)
+
+
 def test_nothing_is_expected_where_the_range_may_end_too_soon():
-    recommended = sweep(pa.Table.from_batches(big_blobs(3000, 22)), truth="truth").result.recommended
-    assert (recommended.k, recommended.expected_ari, recommended.confidence) == (15, None, "medium")
+    """With so few rows to a group, the search does not go past the default range."""
+    random = np.random.default_rng(0)
+    points = np.repeat(random.normal(0, 20, (18, 10)), 4, axis=0) + random.normal(size=(72, 10))
+    recommended = sweep(points).result.recommended
+    assert (recommended.k, recommended.expected_ari) == (15, None)
 
 
 def test_more_clusters_than_the_related_columns_can_make_says_so():

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from rowkin.selection.chooser import WEIGHTS_FILE, Chooser
-from rowkin.selection.search import first_ks, ks_around, passed_on, search, searched_rows
+from rowkin.selection.search import SearchPlan, first_ks, ks_around, passed_on, search, searched_rows
 from rowkin.selection.short_list import TWINS, short_list
+from rowkin.views.catalogue import views_of
 from tests.support import context_of, separate_blobs
 
 
@@ -45,7 +46,8 @@ def test_the_sample_grows_with_the_budget_and_with_k():
 
 def test_the_short_list_has_the_best_first_then_every_small_k_then_unlike_partitions():
     frame, _ = separate_blobs()
-    found = search(context_of(frame), list(range(2, 16)), 6, 100, Chooser.shipped())
+    views = views_of(context_of(frame))
+    found = search(views, SearchPlan.of(views, list(range(2, 16)), 100, may_go_further=True), 6, Chooser.shipped())
     listed = short_list(found, table_rows=300)
     ks = found.pool.ks[listed]
     assert ks[0] == 3

@@ -86,13 +86,13 @@ def test_a_border_is_as_empty_as_the_rows_that_face_across_it_say(random):
     nearer = (distances < across.min(axis=1, keepdims=True)).sum(axis=1) - 1
     pairs = [(i, j) for i, j in enumerate(across.argmin(axis=1)) if i < j and across[j].argmin() == i]
     expected = sum(min(nearer[i], nearer[j]) - borders.CHANCE_WIDTH for i, j in pairs)
-    assert borders.NeighbourGraph.of(points).emptiness(labels)[0, 1] == expected
+    assert borders.Borders.of(points).emptiness(labels)[0, 1] == expected
 
 
 def test_clusters_that_do_not_meet_have_no_border(random):
     labels = np.arange(200) % 2
     points = random.random((200, 2)) + 5 * labels[:, None]
-    assert np.isnan(borders.NeighbourGraph.of(points).emptiness(labels)).all()
+    assert np.isnan(borders.Borders.of(points).emptiness(labels)).all()
 
 
 def test_the_correlations_behind_answers_are_recovered(random):

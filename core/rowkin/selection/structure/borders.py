@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rowkin.distances.neighbours import nearest
+from rowkin.distances.neighbour_graph import neighbour_graph
 from rowkin.distances.space import Metric
 from rowkin.features.batch import Features
 from rowkin.kernels.arrays import Floats, Ints
@@ -22,18 +22,17 @@ CHANCE_WIDTH = 3
 
 
 @dataclass(frozen=True)
-class NeighbourGraph:
-    """Each row's nearest other rows."""
+class Borders:
+    """The borders of any partition of some rows, as their nearest neighbours show them."""
 
     neighbours: Ints
     """(rows, up to NEIGHBOURS), nearest first."""
 
     @classmethod
-    def of(cls, points: Floats) -> "NeighbourGraph":
+    def of(cls, points: Floats) -> "Borders":
         """Of two or more distinct (rows, columns) points."""
-        space = Metric("euclidean").space(Features.of_numbers(points, np.ones(len(points))))
-        neighbours, _ = nearest(space, space, NEIGHBOURS + 1)
-        return cls(neighbours[:, 1:])
+        features = Features.of_numbers(points, np.ones(len(points)))
+        return cls(neighbour_graph(features, Metric("euclidean"), NEIGHBOURS).neighbours)
 
     def has_island(self, labels: Ints) -> bool:
         """Whether some cluster's border is so wide that no link crosses it, in either direction."""

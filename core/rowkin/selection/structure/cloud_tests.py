@@ -8,7 +8,7 @@ from rowkin.features.batch import Features
 from rowkin.features.sample import Sample
 from rowkin.kernels.arrays import Ints, Mask
 from rowkin.kernels.caches import cached_property
-from rowkin.selection.structure.borders import NeighbourGraph
+from rowkin.selection.structure.borders import Borders
 from rowkin.selection.structure.columns import Amounts, read_answers, with_ratings_coded
 from rowkin.selection.structure.copula import completed, scores_and_cloud
 from rowkin.selection.structure.discriminant import Discriminant
@@ -80,7 +80,7 @@ class CloudTests:
     def has_empty_border(self, labels: Ints) -> bool:
         if not self._is_amount.any():
             return False
-        return self._graph.has_island(labels) or bool((self._graph.emptiness(labels) > self._empty_border).any())
+        return self._borders.has_island(labels) or bool((self._borders.emptiness(labels) > self._empty_border).any())
 
     def has_remote_cluster(self, labels: Ints) -> bool:
         """By the amounts alone."""
@@ -119,7 +119,7 @@ class CloudTests:
         if not is_close.any() or not self._is_amount.any():
             return not is_close.any()
         # This also clears two clusters that do not meet, whose emptiness is NaN.
-        is_close &= self._graph.emptiness(labels) <= self._empty_border
+        is_close &= self._borders.emptiness(labels) <= self._empty_border
         return bool(self._has_valley(self._discriminant(labels), np.argwhere(is_close)).all())
 
     def _has_valley(self, discriminant: Discriminant, pairs: Ints) -> Mask:
@@ -131,5 +131,5 @@ class CloudTests:
         return Discriminant.of(self._searched_points, labels, self._searched.weights)
 
     @cached_property
-    def _graph(self) -> NeighbourGraph:
-        return NeighbourGraph.of(self._searched_points)
+    def _borders(self) -> Borders:
+        return Borders.of(self._searched_points)
