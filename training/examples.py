@@ -16,9 +16,9 @@ from rowkin.kernels.arrays import LABEL
 from rowkin.selection.chooser import inputs_of
 from rowkin.selection.measures import Measured, measure
 from rowkin.selection.pool import PartitionPool, fit_pool
-from rowkin.selection.search import first_ks, ks_around, searched_rows
+from rowkin.selection.search import SearchPlan, ks_around
 from rowkin.specs.features import FeatureSpec
-from rowkin.specs.jobs import DEFAULT_BUDGET
+from rowkin.specs.jobs import DEFAULT_BUDGET, DEFAULT_MAX_K
 from rowkin.statistics.contingency import Contingency
 from rowkin.views.catalogue import views_of
 from rowkin.views.outliers import least_cluster_size
@@ -43,11 +43,9 @@ class Example:
     @classmethod
     def of(cls, labelled):
         views = views_of(_context(labelled))
-        rows = searched_rows(DEFAULT_BUDGET, labelled.most_k)
+        rows, ks, tried = _plan(labelled, views)
         sample = views.sample(rows)
         classes = pd.factorize(labelled.frame["truth"])[0].astype(LABEL)
-        ks = list(range(2, labelled.most_k + 1))
-        tried = first_ks(ks, len(sample))
         pool = fit_pool(views, tried, rows)
         # A search looks more closely around its best k, which here is taken to be the tried one nearest the truth.
         nearest = min(tried, key=lambda k: abs(k - labelled.k))
@@ -74,7 +72,13 @@ def all_examples():
 
 def searched_sample(labelled):
     """The rows that a table's pool partitions."""
-    return views_of(_context(labelled)).sample(searched_rows(DEFAULT_BUDGET, labelled.most_k))
+    views = views_of(_context(labelled))
+    return views.sample(_plan(labelled, views).rows)
+
+
+def _plan(labelled, views):
+    ks = list(range(2, labelled.most_k + 1))
+    return SearchPlan.of(views, ks, DEFAULT_BUDGET, may_go_further=labelled.most_k == DEFAULT_MAX_K)
 
 
 def _context(labelled):

@@ -98,9 +98,19 @@ def rare(random):
 
 def many(random):
     """More groups than the default range of k has."""
-    k = int(16 * 6 ** random.random())
-    truth = random.choice(k, 150 * k, p=random.dirichlet(np.full(k, 15)))
-    values = _elliptic(random, truth, int(random.choice([2, 5, 12, 30, 80])), random.uniform(5, 9))
+    k = int(16 * 6 ** random.random() ** 2)
+    rows = k * int(6 * 25 ** random.random())
+    truth = np.append(np.arange(k), random.choice(k, rows, p=random.dirichlet(np.full(k, 15))))
+    values = _elliptic(random, truth, int(random.choice([2, 5, 12, 30, 80])), 5 * 3 ** random.random() ** 2)
+    return pd.DataFrame(values).add_prefix("x").assign(truth=truth)
+
+
+def lattice(random):
+    """Tight groups at the crossings of a few values in each of two or three columns. Its rows are clean cuts too."""
+    sides = random.integers(2, 7, 2) if random.random() < 0.7 else random.integers(2, 4, 3)
+    centres = np.array(list(np.ndindex(*sides))) * random.uniform(7, 30, len(sides))
+    truth = np.repeat(np.arange(len(centres)), int(6 * 15 ** random.random()))
+    values = centres[truth] + unit_noise(random, (len(truth), len(sides)))
     return pd.DataFrame(values).add_prefix("x").assign(truth=truth)
 
 

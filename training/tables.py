@@ -111,7 +111,7 @@ GENERATORS = {
     "latent classes": Generator(planted.latent_classes, 40),
     "spending": Generator(planted.spending, 20),
     "rare": Generator(planted.rare, 25),
-    "many": Generator(planted.many, 50),
+    "many": Generator(planted.many, 120),
     "wide": Generator(planted.wide, 50),
     "nested": Generator(curves.nested, 160, weight=0.4),
     "scattered": Generator(curves.scattered, 140),
@@ -125,6 +125,7 @@ GENERATORS = {
     "one population": Generator(lifelike.one_population, 240),
     "segments": Generator(planted.segments, 320, weight=1.6),
     "repeated": Generator(planted.repeated, 60),
+    "lattice": Generator(planted.lattice, 40),
 }
 
 
@@ -139,8 +140,8 @@ def generated_tables(seed):
 
 
 def _most_k(k, random):
-    """Some tables with many groups keep the default range, whose best answer is then at its top."""
-    if random.random() > (0.7 if k > DEFAULT_MAX_K else WIDE_RANGE_SHARE):
+    """Half the tables with many groups keep the default range, which grows only if the search sees their elbow."""
+    if random.random() > (0.5 if k > DEFAULT_MAX_K else WIDE_RANGE_SHARE):
         return DEFAULT_MAX_K
     return int(max(k, DEFAULT_MAX_K) * random.uniform(1.05, 2.5))
 
