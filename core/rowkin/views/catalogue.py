@@ -111,7 +111,7 @@ class Views:
         sentences = []
         for change, names in changes.items():
             if columns := [column for name in names for column in merged.get(name, [name])]:
-                sentences.append(f"The fit {change}: {_listed(columns)}.")
+                sentences.append(f"The fit {change}: {_listed(self.context.table.encoder.in_table_order(columns))}.")
         pool = self.context.table.pool
         if pool.duplicates_are_copies:
             sentences.append(

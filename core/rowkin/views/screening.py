@@ -24,7 +24,7 @@ SIGNIFICANCE = 0.01
 
 class Screening(NamedTuple):
     copies: list[str]
-    """The columns that repeat an earlier one."""
+    """The columns that repeat one that is earlier in the encoder's order."""
     unrelated: list[str]
     """The columns that are related to no other, and have no valley of their own."""
 

@@ -147,8 +147,9 @@ def test_columns_are_read_as_amounts_or_answers(random):
         }
     )
     reading = Amounts.of(rows)
-    assert np.array(rows.encoder.names[:-1])[reading.is_amount].tolist() == ["holed", "spending"]
-    assert np.isnan(reading.read(rows, random)).sum(axis=0).tolist() == [0, 200]
+    amounts = np.array(rows.encoder.names[:-1])[reading.is_amount]
+    gap_counts = np.isnan(reading.read(rows, random)).sum(axis=0)
+    assert dict(zip(amounts, gap_counts, strict=True)) == {"holed": 0, "spending": 200}
     answers, is_nominal = read_answers(rows, reading.is_amount)
     assert dict(zip(answers.max(axis=0) + 1, is_nominal, strict=True)) == {5: False, 3: True}
 

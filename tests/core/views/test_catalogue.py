@@ -27,9 +27,12 @@ def correlated(rows=500, columns=15):
 
 
 def seen(data, name, **changes):
-    """The (rows, numbers) coordinates of the table's rows, in their own order."""
+    """The (rows, numbers) coordinates of the table's rows, in their own order, and with columns in the table's."""
     context = replace(context_of(data), **changes)
-    return views_of(context).chain(name).apply(context.table.whole).scaled
+    viewed = views_of(context).chain(name).apply(context.table.whole)
+    names = [number.name for number in viewed.encoder.numbers]
+    in_order = context.table.encoder.in_table_order(names) or names
+    return viewed.scaled[:, [names.index(column) for column in in_order]]
 
 
 def test_even_takes_out_skew_and_standard_keeps_it():

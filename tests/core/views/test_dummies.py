@@ -36,7 +36,7 @@ def test_an_unrelated_category_adds_no_groups(spelling, drop_first):
     flags = pd.get_dummies(region(600, np.random.default_rng(0)), drop_first=drop_first)
     outcome = run(frame.join(SPELLINGS[spelling](flags)), Sweep(indices=[]))
     assert adjusted_rand_score(truth, outcome.best.labels) > 0.98
-    assert "levels of one category: north" in outcome.result.notes[0]
+    assert f"levels of one category: {', '.join(flags)}." in outcome.result.notes[0]
 
 
 @pytest.mark.parametrize("drop_first", [False, True])
