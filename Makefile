@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example serve test lint generated chooser benchmarks
+.PHONY: example serve test slow-test lint generated chooser benchmarks
 
 example: .venv/.example
 	@$(BIN)/rowkin run .venv/penguins.csv --exclude year --truth species --out .venv/example
@@ -13,6 +13,9 @@ serve: .venv/.example
 test: .venv/.dev
 	$(BIN)/rowkin compile
 	$(BIN)/pytest -q -n 2 --dist loadfile
+
+slow-test: .venv/.dev
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

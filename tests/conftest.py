@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 from rowkin.jobs.generate import mixed_blobs
+from tests.s3 import S3
 from tests.servers import Postgres, Stack
 
 pytest_plugins = ["pytester", "tests.plugins.crashes", "tests.plugins.no_skips", "tests.plugins.shared_folder"]
@@ -15,6 +16,12 @@ def postgres():
     server = Postgres()
     yield server
     server.close()
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with S3(tmp_path_factory.mktemp("s3")) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

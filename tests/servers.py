@@ -1,4 +1,4 @@
-"""Throwaway servers on loopback: Postgres, Redis, an S3 store, and rowkin itself as plain processes."""
+"""Throwaway servers on loopback: Postgres, PgBouncer, Redis, nginx, and rowkin itself as plain processes."""
 
 import contextlib
 import json
@@ -12,6 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 from typing import ClassVar
+from urllib.parse import urlsplit
 
 import httpx
 import psutil
@@ -29,7 +30,11 @@ ROWKIN = str(Path(sys.executable).with_name("rowkin"))
 
 def program(name):
     """Skips the test if the program is absent."""
-    folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
+    folders = [
+        os.environ["PATH"],
+        "/usr/sbin",
+        *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)),
+    ]
     found = shutil.which(name, path=os.pathsep.join(folders))
     if found is None:
         pytest.skip(f"{name} is not installed")
@@ -129,6 +134,12 @@ class Process:
             self.popen.kill()
             self.popen.wait()
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
     def descendants(self):
         return psutil.Process(self.popen.pid).children(recursive=True)
 
@@ -181,6 +192,57 @@ class Redis:
             return client.execute_command(*command)
 
 
+def certificate(folder, name="IP:127.0.0.1"):
+    """Makes a self-signed certificate for `name`, and returns its file and its key's."""
+    public, private = folder / f"{name[:2]}.pem", folder / f"{name[:2]}.key"
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", private]
+    subject = ["-subj", "/CN=test", "-addext", f"subjectAltName={name}"]
+    subprocess.run(
+        [program("openssl"), "req", "-x509", *key, *subject, "-out", public], check=True, capture_output=True
+    )
+    return public, private
+
+
+def once_listening(port):
+    until(lambda: socket.create_connection(("127.0.0.1", port)), errors=[ConnectionError]).close()
+
+
+@contextlib.contextmanager
+def pgbouncer(database_url, mode):
+    """Yields the URL of the same database through PgBouncer. In `transaction` mode all share two connections."""
+    target = urlsplit(database_url)
+    port = free_port()
+    with tempfile.TemporaryDirectory(prefix="rowkin-pgbouncer-") as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={target.port} user=rowkin\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            f"pool_mode = {mode}\ndefault_pool_size = {2 if mode == 'transaction' else 50}\nserver_round_robin = 1\n"
+        )
+        user = "nobody" if os.geteuid() == 0 else None  # PgBouncer refuses to run as root.
+        with Process([program("pgbouncer"), "pgbouncer.ini"], folder / "log", cwd=folder, user=user):
+            once_listening(port)
+            yield f"postgresql://rowkin@127.0.0.1:{port}{target.path}"
+
+
+@contextlib.contextmanager
+def nginx(server, port):
+    """Runs nginx with this `server` block, which listens on `port`. All else is as nginx has it by default."""
+    with tempfile.TemporaryDirectory(prefix="rowkin-nginx-") as name:
+        folder = Path(name)
+        folder.chmod(0o755)  # Under root, its workers are another user.
+        kinds = ("client_body", "proxy", "fastcgi", "scgi", "uwsgi")
+        paths = "".join(f"{kind}_temp_path {folder / kind};" for kind in kinds)
+        user = "user www-data;" if os.geteuid() == 0 else ""
+        (folder / "nginx.conf").write_text(
+            f"{user} daemon off; pid {folder}/pid; events {{}} http {{ access_log off; {paths}\n{server}\n}}"
+        )
+        with Process([program("nginx"), "-e", "stderr", "-c", folder / "nginx.conf"], folder / "log"):
+            once_listening(port)
+            yield
+
+
 class Stack:
     """The API, and with `postgres` also Redis and Celery workers. Keyword arguments are settings."""
 
@@ -192,7 +254,7 @@ class Stack:
         self.settings = {"data_dir": folder / "data", **settings}
         if postgres:
             self.redis = Redis(folder)
-            self.settings |= {"database_url": postgres.new_database(), "broker_url": self.redis.url}
+            self.settings = {"database_url": postgres.new_database(), "broker_url": self.redis.url} | self.settings
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("ROWKIN_")}
         configured = {f"ROWKIN_{name.upper()}": str(value) for name, value in self.settings.items()}
         self.env = inherited | configured | (env or {})
@@ -205,7 +267,10 @@ class Stack:
         self.api = Process([ROWKIN, "serve", "--port", str(port)], folder / "api.log", env=self.env)
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
         self.client = Client(self.url)
-        self.wait_until_ready()
+        with contextlib.ExitStack() as on_failure:
+            on_failure.push(self)
+            self.wait_until_ready()
+            on_failure.pop_all()
 
     def __enter__(self):
         return self

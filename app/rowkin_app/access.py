@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
+from rowkin_app.proxy_signs import is_proxied
 from rowkin_store import keys
 from rowkin_store.database import Database
 from rowkin_store.problems import Fault, Refusal
@@ -15,7 +16,7 @@ class Authenticator:
     """A valid key opens its workspace. Until the first key is made, this machine may use the default one without."""
 
     def __init__(self, database: Database, is_public: bool) -> None:
-        """`is_public` says that the service listens beyond loopback, where a key is always needed."""
+        """`is_public` says that the service can be reached from beyond this machine, so a key is always needed."""
         self._database = database
         self._needs_key = is_public
 
@@ -50,7 +51,7 @@ def _comes_from_this_machine(scope: Scope) -> bool:
     if not scope.get("client"):
         return False
     address, _ = scope["client"]
-    return is_loopback(address)
+    return is_loopback(address) and not is_proxied(scope)
 
 
 def _comes_from_foreign_page(headers: Headers) -> bool:

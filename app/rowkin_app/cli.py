@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is instant."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -46,9 +47,9 @@ def run(
     spec: Annotated[str, Option(metavar="JSON", help="Any other fields of the sweep.")] = "{}",
 ) -> None:
     """Upload a table, sweep k and print the answer."""
+    sweep = _sweep_fields(spec, k, algorithm, exclude, truth)
     from rowkin_app.one_shot import run_sweep
 
-    sweep = _sweep_fields(spec, k, algorithm, exclude, truth)
     run_sweep(file, _upload_options(read or []), sweep, url, key, out)
 
 
@@ -57,12 +58,13 @@ def _sweep_fields(
 ) -> dict[str, Any]:
     """The fields of `--spec`, overridden by the other options."""
     try:
-        fields: dict[str, Any] = dict(json.loads(spec))
-        if k:
-            bounds = [int(bound) for bound in k.split("-")]
-            fields["k"] = {"min": bounds[0], "max": bounds[-1]}
-    except (ValueError, TypeError):
-        raise InvalidInput("--k takes 3 or 2-8, and --spec a JSON object such as '{\"seed\": 1}'.") from None
+        fields = json.loads(spec)
+    except ValueError:
+        fields = None
+    if not isinstance(fields, dict):
+        raise InvalidInput("--spec takes a JSON object, such as '{\"seed\": 1}'.")
+    if k is not None:
+        fields["k"] = _k_range(k)
     if algorithms:
         fields["algorithms"] = [{"name": name} for name in algorithms]
     if exclude:
@@ -70,6 +72,13 @@ def _sweep_fields(
     if truth:
         fields["truth"] = truth
     return fields
+
+
+def _k_range(text: str) -> dict[str, int]:
+    bounds = re.fullmatch(r" *(\d+) *(?:- *(\d+) *)?", text)
+    if not bounds:
+        raise InvalidInput(f"--k takes a number such as 3, or a range such as 2-8, and not {text!r}.")
+    return {"min": int(bounds[1]), "max": int(bounds[2] or bounds[1])}
 
 
 def _upload_options(entries: list[str]) -> dict[str, list[str]]:
@@ -105,7 +114,7 @@ def worker(
     """Run jobs from the broker."""
     from rowkin_workers.worker import run_worker
 
-    settings = _open_store().settings
+    settings = _open_store(is_worker=True).settings
     if not settings.broker_url:
         raise InvalidInput("A worker needs ROWKIN_BROKER_URL. Without a broker, `rowkin serve` runs the jobs itself.")
     run_worker(settings, express)
@@ -117,6 +126,40 @@ def migrate() -> None:
     from rowkin_store import schema
 
     schema.migrate(_open_store().database)
+
+
+@cli.command()
+def backup(archive: Annotated[Path, Argument(help="A new file, such as backup.zip.")]) -> None:
+    """Save the SQLite database and the blobs in one file. The service may be running."""
+    from rowkin_store.backup import back_up
+
+    with _file_errors_explained("No backup was made"):
+        back_up(_open_store(), archive)
+
+
+@cli.command()
+def restore(
+    archive: Annotated[Path, Argument(exists=True, dir_okay=False, help="A file from `rowkin backup`.")],
+    replace: Annotated[bool, Option("--replace", help="Lose the data that is there now.")] = False,
+) -> None:
+    """Bring back the data of a backup. The service must be stopped."""
+    from rowkin_store import backup
+
+    with _file_errors_explained("Nothing was restored"):
+        backup.restore(_open_store(), archive, replace)
+
+
+@contextmanager
+def _file_errors_explained(outcome: str) -> Iterator[None]:
+    """A full disk or a damaged database is no fault of the program, so it gets a sentence and no traceback."""
+    import sqlite3
+
+    from sqlalchemy.exc import DBAPIError
+
+    try:
+        yield
+    except (OSError, sqlite3.Error, DBAPIError) as error:
+        raise InvalidInput(f"{outcome}: {getattr(error, 'orig', error)}") from None
 
 
 @cli.command("compile")
@@ -161,11 +204,12 @@ def revoke_key(key: Annotated[str, Argument(help="The key, or its id.")]) -> Non
         revoke(connection, key)
 
 
-def _open_store() -> "Store":
+def _open_store(is_worker: bool = False) -> "Store":
     """Read the settings from the environment, and set up logging too."""
     from pydantic import ValidationError
 
     from rowkin_store import logs
+    from rowkin_store.memory import within_memory
     from rowkin_store.settings import Settings
     from rowkin_store.store import Store
 
@@ -173,9 +217,12 @@ def _open_store() -> "Store":
         settings = Settings()
     except ValidationError as invalid:
         sentences = [f"ROWKIN_{str(error['loc'][0]).upper()}: {error['msg']}." for error in invalid.errors()]
-        raise InvalidInput(" ".join(sentences)) from None
+        raise InvalidInput(" ".join(sentences).replace("Value error, ", "")) from None
     logs.configure(settings.log_level)
-    return Store.open(settings)
+    try:
+        return Store.open(within_memory(settings, runs_jobs=is_worker or not settings.broker_url))
+    except OSError as error:
+        raise InvalidInput(f"Cannot keep data in {error.filename}: {error.strerror}. Set ROWKIN_DATA_DIR.") from None
 
 
 @contextmanager

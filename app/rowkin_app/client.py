@@ -20,6 +20,8 @@ Json = dict[str, Any]
 FINAL = ("succeeded", "failed", "cancelled")
 RECONNECT_SECONDS = 60
 """How long a client that is waiting for a job keeps trying a service that does not answer."""
+POLL_SECONDS = 20
+"""How long one request waits for a job. Proxies and load balancers give up after 30 or 60."""
 BUSY_SECONDS = 120
 """How long a request is repeated while the service answers with `Retry-After`."""
 ASSIGN_ROWS = 1000
@@ -68,6 +70,7 @@ class Client:
             base_url=url,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=httpx.Timeout(3600, connect=10),
+            verify=httpx.create_ssl_context(),  # Follows $SSL_CERT_FILE, even without `trust_env`.
             trust_env=not is_local,  # A proxy from the environment could not reach this machine's service.
         )
 
@@ -112,7 +115,7 @@ class Client:
             from rowkin_app.terminal import show_progress
 
             show_progress(self.events(job))
-        read = partial(self.call, "GET", f"/v1/jobs/{_id(job)}", headers={"Prefer": "wait=60"})
+        read = partial(self.call, "GET", f"/v1/jobs/{_id(job)}", headers={"Prefer": f"wait={POLL_SECONDS}"})
         latest = _with_retries(read).json()
         while latest["status"] not in FINAL:
             latest = _with_retries(read).json()
@@ -254,12 +257,13 @@ def _as_records(rows: Any) -> list[Json]:
 
 
 def _with_retries(call: Callable[[], httpx.Response]) -> httpx.Response:
-    """A job outlives a restart of the API, so its client does too."""
-    deadline = time.monotonic() + RECONNECT_SECONDS
+    """A job outlives a restart of the API, so its client does too. The patience counts from the first failure."""
+    deadline = None
     while True:
         try:
             return call()
         except Unavailable:
+            deadline = deadline or time.monotonic() + RECONNECT_SECONDS
             if time.monotonic() > deadline:
                 raise
             time.sleep(0.5)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rowkin_app.client import Client
 from rowkin_store import keys
+from rowkin_store.memory import within_memory
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
 from rowkin_workers.embedded import EmbeddedRunner
@@ -20,7 +21,7 @@ def local_client() -> Iterator[Client]:
         settings = Settings(
             data_dir=Path(folder), database_url=None, broker_url=None, storage_url=None, log_level="WARNING"
         )
-        store = Store.open(settings)
+        store = Store.open(within_memory(settings, runs_jobs=True))
         runner = EmbeddedRunner(store, warm=False)
         from rowkin_app.api import Server  # While the compute process loads its own libraries.
 

@@ -104,7 +104,8 @@ class ChildProcess(Generic[Received]):
 class ParentProcess:
     """The child's end, to be opened once and early.
 
-    It takes over standard output. Whatever is printed from then on, even by native code, goes to standard error.
+    It takes over standard input and output. Whatever is printed from then on, even by native code, goes to standard
+    error.
     """
 
     def __init__(self) -> None:
@@ -112,7 +113,7 @@ class ParentProcess:
         os.dup2(2, 1)
         self._sending = threading.Lock()
         self._lines: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        threading.Thread(target=self._listen, daemon=True).start()
+        threading.Thread(target=self._listen, args=(take_stdin(),), daemon=True).start()
 
     @property
     def has_message(self) -> bool:
@@ -128,14 +129,25 @@ class ParentProcess:
         """Wait for the next message."""
         return message_type.model_validate_json(self._lines.get())
 
-    def _listen(self) -> None:
+    def _listen(self, from_parent: IO[bytes]) -> None:
         """The pipe closes when the parent dies. This thread then ends the process, even in the middle of a kernel."""
-        # Python aborts if it shuts down while a thread is reading `sys.stdin`, so this reader is a separate one.
-        with open(0, "rb", closefd=False) as from_parent:
-            for line in from_parent:
-                self._lines.put(line)
+        for line in from_parent:
+            self._lines.put(line)
         _kill_children_of(os.getpid())
         os._exit(0)
+
+
+def take_stdin() -> IO[bytes]:
+    """Return standard input as a file that a thread may wait on, and leave an empty one in its place.
+
+    On Windows, some native libraries, SciPy's among them, inspect standard input as they load, and hang while a thread
+    is reading it. Jobs load libraries as they need them, so it would not be enough to import them first.
+    """
+    taken = os.fdopen(os.dup(0), "rb")
+    empty = os.open(os.devnull, os.O_RDONLY)
+    os.dup2(empty, 0)
+    os.close(empty)
+    return taken
 
 
 def _write_line(pipe: IO[bytes], message: BaseModel) -> None:

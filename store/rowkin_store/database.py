@@ -1,5 +1,6 @@
 """Connections and transactions, alike on SQLite and Postgres."""
 
+import re
 import secrets
 import sqlite3
 import threading
@@ -11,11 +12,15 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.ext.compiler import compiles
 
+from rowkin.errors import InvalidInput
 from rowkin_store.settings import Settings
 
 Connection = sa.Connection
 
 SECONDS_PER_DAY = 86_400
+OLDEST_SQLITE = (3, 35)
+"""The first with `RETURNING`."""
+_SEVERAL_HOSTS = re.compile(r"postgres[\w+]*://((?:[^@]*@)?[^@/?]*,[^@/?]*(?:[/?][^@]*)?)")
 _WAL_ATTEMPTS = 200
 _WAL_RETRY_SECONDS = 0.025
 
@@ -48,11 +53,18 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         if settings.database_url:
-            url = sa.make_url(settings.database_url)
+            url = _parse_url(settings.database_url)
         else:
             url = sa.URL.create("sqlite", database=str(settings.folder() / "rowkin.db"))
         self.is_sqlite = url.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(url) if self.is_sqlite else _postgres_engine(url, settings.lease_seconds)
+        if self.is_sqlite:
+            self.engine = _sqlite_engine(url)
+            self._begin = "BEGIN IMMEDIATE"  # SQLite takes its write lock at the start, as it cannot wait for it later.
+        else:
+            self.engine = _postgres_engine(url)
+            # A process frozen inside a transaction must not hold its locks past its lease.
+            idle_milliseconds = int(1000 * max(10, settings.lease_seconds))
+            self._begin = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = {idle_milliseconds}"
         self.engine.hide_parameters = True
         # SQLite's writers poll for its lock, so a run of transactions would starve the others. Here they queue.
         self._write_turn = threading.Lock() if self.is_sqlite else nullcontext()
@@ -65,14 +77,40 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        """One transaction. SQLite takes its write lock at the start, since it cannot wait for it later."""
+        """One transaction."""
         with self._write_turn, self.engine.begin() as connection:
-            if self.is_sqlite:
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.exec_driver_sql(self._begin)
             yield connection
 
 
+def _parse_url(text: str) -> sa.URL:
+    """SQLAlchemy's forms, and libpq's `postgresql://one:5432,other:5432/name`, which SQLAlchemy cannot read."""
+    try:
+        several_hosts = _SEVERAL_HOSTS.fullmatch(text)
+        url = _parse_with_libpq(f"postgresql://{several_hosts[1]}") if several_hosts else sa.make_url(text)
+    except (sa.exc.ArgumentError, ValueError):
+        url = None
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres", "sqlite"):
+        raise InvalidInput("ROWKIN_DATABASE_URL must have the form postgresql://user:password@host:port/name.")
+    return url
+
+
+def _parse_with_libpq(text: str) -> sa.URL:
+    import psycopg.conninfo
+
+    try:
+        parts = psycopg.conninfo.conninfo_to_dict(text)
+    except psycopg.ProgrammingError as error:
+        raise ValueError from error
+    return sa.URL.create("postgresql", query={name: str(part) for name, part in parts.items()})
+
+
 def _sqlite_engine(url: sa.URL) -> sa.Engine:
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise InvalidInput(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and rowkin needs 3.35 or later. "
+            "Use a Python from uv or conda, which bring their own, or set ROWKIN_DATABASE_URL to a Postgres."
+        )
     engine = sa.create_engine(url, connect_args={"timeout": 60, "isolation_level": None}, max_overflow=-1)
     sa.event.listen(engine, "connect", _configure_sqlite)
     return engine
@@ -88,16 +126,23 @@ def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
     connection.execute("PRAGMA journal_mode = WAL")
 
 
-def _postgres_engine(url: sa.URL, lease_seconds: float) -> sa.Engine:
-    # A process frozen inside a transaction must not hold its locks past its lease.
-    idle_milliseconds = int(1000 * max(10, lease_seconds))
-    options = f"{url.query.get('options', '')} -c idle_in_transaction_session_timeout={idle_milliseconds}"
-    return sa.create_engine(
-        url.set(drivername="postgresql+psycopg"),
-        pool_pre_ping=True,
-        pool_size=10,
-        connect_args={"connect_timeout": 5, "options": options},
-    )
+def _postgres_engine(url: sa.URL) -> sa.Engine:
+    """Nothing outlives a transaction, so a pooler such as PgBouncer may give each one to another server process."""
+    hosts = ",".join(url.normalized_query.get("host", ()))
+    defaults = {"connect_timeout": "5"}
+    if "," in hosts:
+        defaults["target_session_attrs"] = "read-write"  # Or libpq would settle for a standby.
+    url = url.set(drivername="postgresql+psycopg", query=defaults | dict(url.query))
+    engine = sa.create_engine(url, isolation_level="AUTOCOMMIT", pool_pre_ping=True, pool_size=10)
+    sa.event.listen(engine, "connect", _prepare_only_without_pooler)
+    return engine
+
+
+def _prepare_only_without_pooler(connection: Any, _: Any) -> None:
+    """A prepared statement stays in one server process. A pooler shows itself by making up that process's id."""
+    (process_id,) = connection.execute("SELECT pg_backend_pid()").fetchone()
+    if process_id != connection.info.backend_pid:
+        connection.prepare_threshold = None
 
 
 def insert_rows(connection: Connection, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:

@@ -5,6 +5,7 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
+from rowkin.errors import InvalidInput
 from rowkin_store.database import Connection, Database
 
 _MIGRATION_LOCK = 7_269_546
@@ -22,7 +23,15 @@ def migrate(database: Database) -> None:
     with database.writing() as connection:
         if not database.is_sqlite:
             connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        _check_not_later(connection)
         command.upgrade(_alembic_config(connection), "head")
+
+
+def _check_not_later(connection: Connection) -> None:
+    found = MigrationContext.configure(connection).get_current_revision()
+    known = [script.revision for script in ScriptDirectory.from_config(_alembic_config()).walk_revisions()]
+    if found and found not in known:
+        raise InvalidInput(f"The database has schema {found}, from a later release of rowkin. Upgrade rowkin.")
 
 
 def is_current(database: Database) -> bool:

@@ -1,5 +1,6 @@
 """Every setting, each read from the environment variable `ROWKIN_<NAME>`."""
 
+import logging
 import os
 from pathlib import Path
 
@@ -21,7 +22,7 @@ class Settings(BaseSettings, ReadLimits):
         default_factory=_default_data_dir, description="Holds uploads in progress, and the embedded data."
     )
     database_url: str | None = Field(default=None, description="`postgresql://…`; by default SQLite in the folder.")
-    broker_url: str | None = Field(default=None, description="`redis://…`; without it, the API runs the jobs.")
+    broker_url: str | None = Field(default=None, description="`redis[s]://…`; without it, the API runs the jobs.")
     storage_url: str | None = Field(default=None, description="`file://…` or `s3://…`; by default in the folder.")
     require_key: bool = Field(default=False, description="Ask for a key even on loopback, as behind a proxy.")
     lease_seconds: float = Field(default=30, gt=0, description="How long a silent worker keeps its task.")
@@ -53,6 +54,22 @@ class Settings(BaseSettings, ReadLimits):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().resolve()
+
+    @field_validator("broker_url")
+    @classmethod
+    def _one_redis(cls, url: str | None) -> str | None:
+        if url and url.startswith("sentinel"):
+            raise ValueError("Redis Sentinel is not supported. Give one redis:// address, as Redis holds no data")
+        if url and not url.startswith(("redis://", "rediss://", "redis+socket://")):
+            raise ValueError("It must start with redis://, or with rediss:// for TLS")
+        return url
+
+    @field_validator("log_level")
+    @classmethod
+    def _known_level(cls, level: str) -> str:
+        if level.upper() not in logging.getLevelNamesMapping():
+            raise ValueError("It must be DEBUG, INFO, WARNING or ERROR")
+        return level
 
     @property
     def read_limits(self) -> ReadLimits:

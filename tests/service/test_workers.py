@@ -1,15 +1,12 @@
 """A large job over several workers, which share only Postgres, Redis and an S3 store."""
 
 import json
-import os
-import secrets
 import signal
 
-import httpx
 import pytest
 
 from rowkin.jobs.generate import mixed_blobs
-from tests.servers import Process, Stack, free_port, program, until
+from tests.servers import Stack, until
 
 SWEEP = {
     "algorithms": [
@@ -23,36 +20,6 @@ SWEEP = {
 }
 SHARD_CELLS = 600_000
 TABLE = mixed_blobs(120_000, 4, 4, 3).to_pandas().round(4).to_csv(index=False)
-
-
-@pytest.fixture(scope="module")
-def s3(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("s3")
-    ports = {}
-    for server in ("master", "volume", "filer", "s3"):
-        ports |= {f"{server}.port": free_port(), f"{server}.port.grpc": free_port()}
-    keys = {"AWS_ACCESS_KEY_ID": "test", "AWS_SECRET_ACCESS_KEY": secrets.token_hex()}
-    flags = [f"-{name}={port}" for name, port in ports.items()]
-    command = [
-        program("weed"),
-        "server",
-        "-s3",
-        "-ip=127.0.0.1",
-        "-ip.bind=127.0.0.1",
-        f"-dir={folder}",
-        "-master.telemetry=false",
-        "-master.volumeSizeLimitMB=64",
-        "-volume.max=40",
-        "-s3.port.iceberg=0",
-        *flags,
-    ]
-    server = Process(command, folder / "log", cwd=folder, env=os.environ | keys)
-    url = f"http://127.0.0.1:{ports['s3.port']}"
-    try:
-        until(lambda: httpx.get(url, trust_env=False), 60, errors=[httpx.TransportError])
-        yield {"AWS_ENDPOINT": url, "AWS_ALLOW_HTTP": "true", "AWS_REGION": "us-east-1"} | keys
-    finally:
-        server.stop(signal.SIGKILL)
 
 
 def answer(stack, job):
@@ -76,7 +43,13 @@ def test_two_workers_give_one_workers_answer_even_if_one_is_killed(tmp_path_fact
         expected, expected_labels = answer(alone, alone.client.submit(alone.upload(TABLE), **SWEEP))
     folder = tmp_path_factory.mktemp("spread")
     with Stack(
-        folder, postgres, workers=0, env=s3, storage_url="s3://tables/rowkin", shard_cells=SHARD_CELLS, lease_seconds=3
+        folder,
+        postgres,
+        workers=0,
+        env=s3.env,
+        storage_url="s3://tables/rowkin",
+        shard_cells=SHARD_CELLS,
+        lease_seconds=3,
     ) as stack:
         for number in range(2):
             stack.add_worker(ROWKIN_DATA_DIR=str(folder / f"worker{number}"), ROWKIN_THREADS="1")
@@ -102,7 +75,7 @@ def test_two_workers_give_one_workers_answer_even_if_one_is_killed(tmp_path_fact
         cancelled = stack.client.submit(dataset, **SWEEP)
         until(lambda: stack.job(cancelled)["progress"]["stage"].startswith("fitting"))
         stack.client.cancel(cancelled)
-        for name, value in s3.items():
+        for name, value in s3.env.items():
             monkeypatch.setenv(name, value)
         with stack.store() as store:
             until(lambda: len(store.blobs.paths("default/jobs")) == 3 * 2, 30)

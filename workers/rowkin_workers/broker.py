@@ -1,6 +1,7 @@
 """Celery on Redis. A message is a task's id; results, retries, time limits and cancellation are the database's."""
 
 import logging
+import ssl
 from concurrent.futures import ThreadPoolExecutor
 
 from celery import Celery
@@ -23,11 +24,14 @@ def broker_queue(queue: str) -> str:
 
 def celery_app(settings: Settings) -> Celery:
     """A Celery app for `broker_url`, with no task registered and no connection open yet."""
+    uses_tls = str(settings.broker_url).startswith("rediss://")
     app = Celery("rowkin", set_as_current=False)
     app.conf.update(
         # The plain `broker_url` would give way to $CELERY_BROKER_URL.
         broker_read_url=settings.broker_url,
         broker_write_url=settings.broker_url,
+        # Left alone, Celery accepts any certificate. Any `ssl_` option in the URL takes the place of this.
+        broker_use_ssl={"ssl_cert_reqs": ssl.CERT_REQUIRED} if uses_tls else None,
         task_acks_late=True,
         task_ignore_result=True,
         task_publish_retry=False,
@@ -58,7 +62,7 @@ def celery_dispatcher(store: Store, app: Celery) -> Dispatcher:
                     TASK, [task.id], queue=broker_queue(task.queue), connection=connection, ignore_result=True
                 )
         except Exception as error:
-            log.warning("The broker did not take a task (%s); the reaper will send it again.", type(error).__name__)
+            log.warning("The broker did not take a task (%s); the reaper will send it again.", error)
         finally:
             unsent.discard(task)
 

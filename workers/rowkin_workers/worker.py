@@ -7,10 +7,13 @@ import socket
 import subprocess
 import sys
 import threading
+from typing import IO
 
 from celery import signals
 
 from rowkin_store import logs
+from rowkin_store.child_process import take_stdin
+from rowkin_store.memory import within_memory
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
 from rowkin_workers.broker import TASK, broker_queue, celery_app, celery_dispatcher
@@ -68,12 +71,12 @@ def _run_slot(settings: Settings, queues: list[str]) -> None:
         compute.kill()
 
 
-def _stop_with_first_slot() -> None:
-    """Standard input is a pipe from the first slot, which closes when that process ends, even if it is killed."""
-    os.read(0, 1)
+def _stop_with_first_slot(pipe: IO[bytes]) -> None:
+    """The pipe from the first slot closes when that process ends, even if it is killed."""
+    pipe.read()
     os.kill(os.getpid(), signal.SIGTERM)
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_stop_with_first_slot, daemon=True).start()
-    _run_slot(Settings(), queues=sys.argv[1:])
+    threading.Thread(target=_stop_with_first_slot, args=(take_stdin(),), daemon=True).start()
+    _run_slot(within_memory(Settings(), runs_jobs=True), queues=sys.argv[1:])

@@ -23,9 +23,10 @@ async def health() -> Health:
 
 @router.get("/readyz")
 def readiness(service: Shared) -> Health:
-    """Jobs can be accepted: the database answers and has the current schema. The broker may be away for a while."""
+    """Jobs can be accepted: the database has the current schema, and the blobs are in reach. The broker may be away."""
     if not schema.is_current(service.store.database):
         raise Refusal(Fault.UNAVAILABLE, "The database does not have the current schema. Run `rowkin migrate`.")
+    service.store.blobs.check()
     return Health()
 
 

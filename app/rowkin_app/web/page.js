@@ -1,4 +1,5 @@
 // Uses only the public API. Users' text goes in as text nodes, never as markup.
+// Paths are relative, because a proxy may serve the page under a prefix.
 const $ = (id) => document.getElementById(id);
 const FEATURES = ["numeric", "categorical", "ordinal", "basket"];
 let dataset, job;
@@ -14,7 +15,8 @@ async function call(path, options = {}) {
   const reply = await fetch(path, { ...options, headers: { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) } });
   if (reply.ok) return reply;
   $("more").open ||= [401, 422].includes(reply.status);
-  throw new Error((await reply.json()).detail);
+  const isProblem = reply.headers.get("Content-Type")?.includes("problem+json"); // A proxy's own errors are HTML.
+  throw new Error(isProblem ? (await reply.json()).detail : `The server answered ${reply.status} ${reply.statusText}.`);
 }
 
 const guarded = (action) => async (event) => {
@@ -32,7 +34,7 @@ async function upload(file) {
   $("dataset").hidden = $("done").hidden = true;
   const options = new URLSearchParams($("options").value);
   options.set("name", file.name.replace(/\.[^.]+$/, ""));
-  dataset = await (await call(`/v1/datasets?${options}`, { method: "POST", body: file })).json();
+  dataset = await (await call(`v1/datasets?${options}`, { method: "POST", body: file })).json();
   $("name").textContent = `${dataset.name}: ${dataset.rows.toLocaleString()} rows`;
   $("notes").replaceChildren(...dataset.notes.map((note) => element("li", note)));
   $("columns").replaceChildren(...dataset.columns.map(columnRow));
@@ -63,7 +65,7 @@ function features() {
 
 // EventSource cannot send a key, so the stream is read with fetch.
 async function follow() {
-  const reader = (await call(`/v1/jobs/${job.id}/events`)).body.pipeThrough(new TextDecoderStream()).getReader();
+  const reader = (await call(`v1/jobs/${job.id}/events`)).body.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = "", part; !(part = await reader.read()).done; ) {
     const lines = (rest + part.value).split("\n");
     rest = lines.pop();
@@ -71,12 +73,12 @@ async function follow() {
       if (data.stage) [$("bar").value, $("stage").textContent] = [data.fraction, data.stage];
     }
   }
-  job = await (await call(`/v1/jobs/${job.id}`)).json();
+  job = await (await call(`v1/jobs/${job.id}`)).json();
 }
 
 async function sweep() {
   const body = JSON.stringify({ kind: "sweep", dataset_id: dataset.id, features: features() });
-  job = await (await call("/v1/jobs", { method: "POST", body, headers: { "Content-Type": "application/json" } })).json();
+  job = await (await call("v1/jobs", { method: "POST", body, headers: { "Content-Type": "application/json" } })).json();
   [$("bar").value, $("stage").textContent, $("running").hidden, $("done").hidden, $("start").disabled] = [0, "queued", false, true, true];
   try {
     while (["queued", "running"].includes(job.status)) await follow();
@@ -132,7 +134,7 @@ $("drop").ondrop = guarded((event) => ($("drop").classList.remove("over"), uploa
 $("drop").ondragover = (event) => (event.preventDefault(), $("drop").classList.add("over"));
 $("drop").ondragleave = () => $("drop").classList.remove("over");
 $("start").onclick = guarded(sweep);
-$("cancel").onclick = guarded(() => call(`/v1/jobs/${job.id}/cancel`, { method: "POST" }));
-$("report").onclick = guarded(() => open(`/v1/jobs/${job.id}/report`));
-$("save").onclick = guarded(() => open(`/v1/jobs/${job.id}/report`, "report.html"));
-$("labels").onclick = guarded(() => open(`/v1/clusterings/${job.result.best.clustering_id}/labels?names=true`, "labels.csv"));
+$("cancel").onclick = guarded(() => call(`v1/jobs/${job.id}/cancel`, { method: "POST" }));
+$("report").onclick = guarded(() => open(`v1/jobs/${job.id}/report`));
+$("save").onclick = guarded(() => open(`v1/jobs/${job.id}/report`, "report.html"));
+$("labels").onclick = guarded(() => open(`v1/clusterings/${job.result.best.clustering_id}/labels?names=true`, "labels.csv"));
