@@ -6,6 +6,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -169,7 +170,7 @@ class Client:
         path = f"{_path(clustering)}/assign"
         assignments = []
         for start in range(0, len(records), ASSIGN_ROWS):
-            body = json.dumps({"rows": records[start : start + ASSIGN_ROWS]}, default=str)
+            body = json.dumps({"rows": records[start : start + ASSIGN_ROWS]}, default=_as_json)
             reply = self.call("POST", path, content=body, headers={"Content-Type": "application/json"})
             assignments += reply.json()["assignments"]
         return assignments
@@ -246,6 +247,14 @@ def _server_sent_events(lines: Iterable[str]) -> Iterator[dict[str, str]]:
         elif "data" in fields:
             yield fields
             fields = {}
+
+
+def _as_json(cell: Any) -> float | str | None:
+    """For a cell that JSON has no type for. A duration counts seconds, as in an upload."""
+    if hasattr(cell, "dtype") and cell.dtype.kind == "m":  # numpy's, which may be finer than a `timedelta`.
+        cell = cell.astype("timedelta64[us]").item()
+        return None if cell is None else cell.total_seconds()
+    return cell.total_seconds() if isinstance(cell, timedelta) else str(cell)
 
 
 def _as_records(rows: Any) -> list[Json]:
