@@ -8,7 +8,7 @@ import numpy as np
 
 from rowkin.clusterings.clustering import Clustering, weighted_fields
 from rowkin.clusterings.descriptors import DescriptorValues, Traits, ranked, traits
-from rowkin.clusterings.names import cluster_names
+from rowkin.clusterings.names import Namer, numbered_apart
 from rowkin.clusterings.recipes import recipe_of
 from rowkin.features.table import Table
 from rowkin.indices.inputs import SharedStatistics, Statistics
@@ -34,6 +34,8 @@ def build_clusterings(
     """
     reference = ReferenceSample.of(shared.table, shared.metric)
     voters = Exemplars(reference.features, shared.metric)
+    needs_names = spec.descriptors and not all(partition.names for partition in shared.partitions)
+    namer = Namer(reference) if needs_names else None
     others = None
     if describe_only:
         others = SharedStatistics(describe_only, shared.partitions, replace(shared.metric, famd=None), budget=0)
@@ -41,7 +43,7 @@ def build_clusterings(
     def build(position: int, card: Scorecard) -> Clustering:
         statistics = shared[position]
         partition = statistics.partition
-        names, descriptors = _describe(statistics, others[position] if others else None, spec.descriptors)
+        descriptors = _descriptors(statistics, others[position] if others else None, spec.descriptors)
         sizes = dict(enumerate(partition.sizes))
         weighted_sizes = _weighted_sizes(partition, shared.table)
         predictor = _predictor(partition, shared.table, reference, voters)
@@ -55,7 +57,7 @@ def build_clusterings(
         return Clustering(
             candidate,
             _row_values(statistics, card),
-            names=dict(enumerate(partition.names or names)),
+            names=dict(enumerate(_names(statistics, namer))),
             sizes=sizes,
             cluster_scores=_cluster_scores(card, partition.k),
             descriptors=dict(enumerate(descriptors)),
@@ -66,19 +68,21 @@ def build_clusterings(
     return [build(position, card) for position, card in enumerate(cards)]
 
 
-def _describe(
-    statistics: Statistics, describe_only: Statistics | None, limit: int
-) -> tuple[list[str], list[list[DescriptorValues]]]:
-    """Each cluster's name and descriptors."""
+def _names(statistics: Statistics, namer: Namer | None) -> list[str]:
+    if statistics.partition.names:
+        return statistics.partition.names
+    if namer:
+        return namer.names(statistics)
+    return list(numbered_apart(dict.fromkeys(range(statistics.k), "cluster")).values())
+
+
+def _descriptors(statistics: Statistics, describe_only: Statistics | None, limit: int) -> list[list[DescriptorValues]]:
     if not limit:
-        nothing: list[list[DescriptorValues]] = [[] for _ in range(statistics.k)]
-        return cluster_names(nothing), nothing
-    own = _traits(statistics, limit)
-    descriptors = ranked(own, limit)
-    names = cluster_names(descriptors)
+        return [[] for _ in range(statistics.k)]
+    found = _traits(statistics, limit)
     if describe_only:
-        descriptors = ranked(own + _traits(describe_only, limit), limit)
-    return names, descriptors
+        found += _traits(describe_only, limit)
+    return ranked(found, limit)
 
 
 def _traits(statistics: Statistics, limit: int) -> list[Traits]:

@@ -122,7 +122,7 @@ def _contenders(interest: Floats, limit: int) -> Ints:
     return np.unique(np.argpartition(-interest, limit, axis=1)[:, : limit + 1])
 
 
-class _Present(NamedTuple):
+class Present(NamedTuple):
     """(clusters, numbers), over the rows that have the number, in scaled units."""
 
     rows: Floats
@@ -132,7 +132,7 @@ class _Present(NamedTuple):
     """Summed squared deviations from `means`."""
 
 
-def _without_gaps(centroids: Centroids, scatter: Scatter, columns: list[int]) -> _Present:
+def without_gaps(centroids: Centroids, scatter: Scatter, columns: list[int]) -> Present:
     """Centroids and scatter read a gap as 0, so each gap's part is taken out again."""
     sizes = centroids.sizes[:, None]
     gaps = centroids.gap_counts[:, columns]
@@ -141,13 +141,13 @@ def _without_gaps(centroids: Centroids, scatter: Scatter, columns: list[int]) ->
     means = np.where(has_rows, centroids.sums[:, columns] / rows, 0)
     filled_means = centroids.means[:, columns]
     squares = scatter.column_squares[:, columns] - gaps * filled_means**2 - rows * (means - filled_means) ** 2
-    return _Present(rows, has_rows, means, squares.clip(0))
+    return Present(rows, has_rows, means, squares.clip(0))
 
 
 @np.errstate(divide="ignore", invalid="ignore")
 def _number_traits(centroids: Centroids, scatter: Scatter, columns: list[int]) -> Traits:
     """Strength is the point-biserial correlation, and effect is Cohen's d. Means are in the column's own units."""
-    rows, has_rows, means, squares = _without_gaps(centroids, scatter, columns)
+    rows, has_rows, means, squares = without_gaps(centroids, scatter, columns)
     all_rows = rows.sum(axis=0)
     overall = (rows * means).sum(axis=0) / all_rows
     all_squares = (squares + rows * (means - overall) ** 2).sum(axis=0)
