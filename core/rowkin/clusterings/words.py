@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Mapping
-from datetime import date, timedelta
 from typing import Any
+
+import numpy as np
 
 MOST_DECIMALS = 8
 LARGEST_IN_FULL = 1e15
@@ -28,7 +29,7 @@ def figure(value: float, spread: float | None = None) -> str:
 
 def day(days: float) -> str:
     """The ISO date of a time, which features hold as days since 1970."""
-    return (date(1970, 1, 1) + timedelta(days=days)).isoformat()
+    return str(np.datetime64(math.floor(days + 1e-11), "D"))  # The addition undoes a rounding error.
 
 
 def describe(descriptor: Mapping[str, Any]) -> str:

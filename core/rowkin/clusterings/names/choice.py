@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rowkin.clusterings.names.categories import category_claims
-from rowkin.clusterings.names.claims import LARGE_LEAD, LEAST_LEAD, MOST, ROUNDING, Claim, Claims, Grade
+from rowkin.clusterings.names.claims import LARGE_LEAD, LEAST_LEAD, MOST, OFTEN_LEAD, ROUNDING, Claim, Claims, Grade
 from rowkin.clusterings.names.numbers import Measures, Moments
 from rowkin.clusterings.shortening import Shortener
 from rowkin.indices.inputs import Statistics
@@ -20,7 +20,7 @@ USUAL_PHRASES = 2
 MOST_PHRASES = 3
 LONGEST_NAME = 90
 """No phrase is added past this, unless it takes one to tell two clusters apart."""
-CLAIMS_CONSIDERED = 30
+CLAIMS_CONSIDERED = 20
 NEARLY_AS_STRONG = 0.7
 """A phrase that rules out no more rows is added only if its lead is this share of the first one's."""
 LEAST_RULED_OUT = 0.15
@@ -88,31 +88,33 @@ class Namer:
     ) -> _Part | None:
         """What is true of most of the cluster, and least of its rivals. Words come before figures."""
         leads = (claims.shares[cluster] - claims.shares[rivals].max(axis=0)) * (claims.grades[cluster] > 0)
+        leads[leads < np.where(claims.is_most[cluster], OFTEN_LEAD, LEAST_LEAD)] = 0
         said = {part.claim for part in name}
-        options = [
-            (leads[place], _Part.of(claims, cluster, place))
-            for place in _ranked(claims, leads)
-            if claims.claims[place] not in said
-        ][:1]
-        if self._measures.numbers and not (options and options[0][0] >= LARGE_LEAD):
-            options += self._ranges(moments, labels, cluster, rivals)
-        lead, part = max(options, key=lambda option: option[0], default=(0, None))
-        return part if lead >= LEAST_LEAD else None
+        best = next((place for place in _ranked(claims, leads) if claims.claims[place] not in said), None)
+        lead = 0 if best is None else leads[best]
+        if self._measures.numbers and lead < LARGE_LEAD:
+            in_figures = self._range(moments, labels, cluster, rivals, least_lead=max(lead, OFTEN_LEAD))
+            if in_figures:
+                return in_figures
+        return None if best is None else _Part.of(claims, cluster, best)
 
-    def _ranges(self, moments: Moments, labels: Ints, cluster: int, rivals: list[int]) -> list[tuple[float, _Part]]:
-        """The cluster's range in the number where its nearest rival is farthest, if it holds, with its lead."""
+    def _range(
+        self, moments: Moments, labels: Ints, cluster: int, rivals: list[int], least_lead: float
+    ) -> _Part | None:
+        """The cluster's range in the number where its nearest rival is farthest, if it tells them apart."""
         measures = self._measures
         apart = np.abs(moments.means[rivals] - moments.means[cluster]).min(axis=0) / measures.spreads
         found = measures.usual_range(int(apart.round(9).argmax()), labels, cluster)
         if found is None:
-            return []
+            return None
         claim, holds = found
         k = len(moments.means)
         weights = self._reference.features.weights
         shares = sum_by_cluster(labels, weights * holds, k) / np.maximum(sum_by_cluster(labels, weights, k), 1e-300)
-        if shares[cluster] - measures.margins(labels, k)[cluster] < MOST:
-            return []
-        return [(shares[cluster] - shares[rivals].max(), _Part(claim, claim.phrase))]
+        is_most = shares[cluster] - measures.margins(labels, k)[cluster] >= MOST
+        if is_most and shares[cluster] - shares[rivals].max() >= least_lead:
+            return _Part(claim, claim.phrase)
+        return None
 
 
 def numbered_apart(names: dict[int, str], taken: Iterable[str] = ()) -> dict[int, str]:
@@ -137,18 +139,13 @@ def _chosen(claims: Claims, cluster: int, sizes: Floats) -> list[_Part]:
     candidates = _ranked(claims, leads)
     chosen = _ranked(claims, leads * (grades != Grade.SUPPORTS))[:1]
     while chosen and len(chosen) < MOST_PHRASES:
-        used = sum(len(claims.claims[place].phrase) for place in chosen)
-        candidates = [
-            place
-            for place in candidates
-            if used + len(claims.claims[place].phrase) <= LONGEST_NAME and _adds_to(claims, chosen[-1], place)
-        ]
+        candidates = _adding_to(claims, chosen, candidates)
         if not candidates:
             break
         # The claims may all hold for the same rows, so the least of their shares is what they are taken to fit.
         fitting = claims.shares[:, chosen].min(axis=1, keepdims=True)
         lost = (fitting - claims.shares[:, candidates]).clip(0) * (sizes / sizes[cluster])[:, None]
-        ruled_out = np.delete(lost, cluster, axis=0).sum(axis=0)
+        ruled_out = lost.sum(axis=0) - lost[cluster]
         gains = (ruled_out - lost[cluster]) * worth[candidates]
         if gains.max() >= LEAST_RULED_OUT:
             chosen.append(candidates[int(gains.round(9).argmax())])
@@ -177,17 +174,18 @@ def _ranked(claims: Claims, leads: Floats) -> list[int]:
     return [place for place, _ in ranking[:CLAIMS_CONSIDERED]]
 
 
-def _adds_to(claims: Claims, chosen: int, place: int) -> bool:
-    """Not so if it is about the same thing, or is a value that the chosen one seems to imply."""
-    first = claims.claims[chosen]
-    second = claims.claims[place]
-    if first.subject == second.subject:
-        return False
-    return not (first.is_value and second.is_value and _have_same_shares(claims, chosen, place))
-
-
-def _have_same_shares(claims: Claims, first: int, second: int) -> bool:
-    return bool(np.abs(claims.shares[:, first] - claims.shares[:, second]).max() < ROUNDING)
+def _adding_to(claims: Claims, chosen: list[int], candidates: list[int]) -> list[int]:
+    """Those that fit in the name, less any about the latest claim's subject, and any values that it seems to imply."""
+    room = LONGEST_NAME - sum(len(claims.claims[place].phrase) for place in chosen)
+    latest = claims.claims[chosen[-1]]
+    has_same_shares = np.abs(claims.shares[:, candidates] - claims.shares[:, chosen[-1:]]).max(axis=0) < ROUNDING
+    kept = []
+    for place, is_same in zip(candidates, has_same_shares.tolist(), strict=True):
+        claim = claims.claims[place]
+        is_implied = is_same and claim.is_value and latest.is_value
+        if len(claim.phrase) <= room and claim.subject != latest.subject and not is_implied:
+            kept.append(place)
+    return kept
 
 
 def _twins(names: list[list[_Part]]) -> list[list[int]]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +20,8 @@ LEAST_LEAD = 0.1
 ROUNDING = 1e-9
 
 
-class Grade(IntEnum):
-    """How a claim may be used for a cluster."""
+class Grade:
+    """How a claim may be used for a cluster. These are plain integers, since numpy is slow to take an enum."""
 
     NOT_AT_ALL = 0
     TELLS_APART = 1
@@ -63,7 +62,7 @@ class Claims:
         shares: Floats,
         sizes: Floats,
         margins: Floats | float = 0,
-        best_grade: Ints | Grade = Grade.LARGE,
+        best_grade: Ints | int = Grade.LARGE,
         is_stronger: Mask | bool = False,
     ) -> "Claims":
         """`sizes` is (clusters,). `margins` are how much too high the shares may be, where they come from a sample.
@@ -77,7 +76,7 @@ class Claims:
         overall = sizes @ shares / sizes.sum()
         is_more_often = ~is_most & (sure >= OFTEN_RATIO * overall) & (best_grade == Grade.LARGE)
         grades = np.zeros(shares.shape, int)
-        grades[is_most | (is_more_often & (leads >= LEAST_LEAD))] = Grade.TELLS_APART
+        grades[is_most | (is_more_often & (sure >= LEAST_LEAD))] = Grade.TELLS_APART
         grades[is_more_often & (leads >= OFTEN_LEAD)] = Grade.MORE_OFTEN
         grades[is_most & (leads >= LARGE_LEAD)] = Grade.LARGE
         is_stronger = np.broadcast_to(is_stronger, shares.shape)

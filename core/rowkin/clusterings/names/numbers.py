@@ -4,7 +4,7 @@ A mean alone cannot name a cluster, since a few far rows can carry it. So rows a
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections import defaultdict
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from typing import NamedTuple
@@ -35,7 +35,7 @@ CENTRAL = 0.5
 LARGE_RATIO = 2
 """Of amounts, whose spread a few large ones inflate, twice or half the others' mean is a large difference too."""
 SMALL_COUNT = 3
-"""Of a count that goes no higher, `above 0` is clearer than `high`."""
+"""Of a count that goes no higher, figures are clearer than `high`."""
 VARIED = 1.2
 """A cluster whose deviation is this many times the table's is not average, wherever its mean lies."""
 STANDARD_ERRORS = 2.5
@@ -73,6 +73,7 @@ class _ByRange(NamedTuple):
     at_minimum: Floats
     above_minimum: Floats
     at_maximum: Floats
+    at_one: Floats
 
 
 class _Comparison(NamedTuple):
@@ -90,6 +91,15 @@ class _Comparison(NamedTuple):
     """Each is (clusters, measures): of the cluster's reference rows."""
     margins: Floats
     """(clusters, 1)."""
+
+
+class _Finding(NamedTuple):
+    """The arguments of `Claims.graded` for one kind of claim. Each broadcasts to (clusters, measures)."""
+
+    shares: Floats
+    margins: Floats | float
+    best_grades: Ints | int
+    is_stronger: Mask | bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,19 +155,26 @@ class Measures:
             shares=_ByRange(*self._shares(labels, len(sizes), ranges)),
             margins=self.margins(labels, len(sizes))[:, None],
         )
-        return Claims.joined(
-            [*self._one_way(comparison, +1), *self._one_way(comparison, -1), *self._other_claims(comparison)]
-        )
+        findings = self._one_way(comparison, "high") | self._one_way(comparison, "low") | self._others(comparison)
+        claims = [claim for wording in findings for claim in self._claims[wording]]
+        stacked = np.empty((len(_Finding._fields), len(sizes), len(findings), len(self.numbers)))
+        for place, finding in enumerate(findings.values()):
+            for field, values in enumerate(finding):
+                stacked[field, :, place] = values
+        shares, margins, best_grades, is_stronger = stacked.reshape(len(stacked), len(sizes), -1)
+        return Claims.graded(claims, shares, sizes, margins, best_grades.astype(int), is_stronger > 0)
 
-    def _one_way(self, comparison: _Comparison, sign: int) -> Iterator[Claims]:
-        """That a measure is high, or for a negative `sign`, that it is low."""
+    def _one_way(self, comparison: _Comparison, way: str) -> dict[str, _Finding]:
+        """That a measure is `high` or `low`, or slightly so."""
         moments, sizes, mean, others, ranges, shares, margins = comparison
-        if sign > 0:
+        if way == "high":
+            sign = 1
             counted = shares.high
             extreme = shares.very_high
             bound = ranges.high[0]
             is_twofold = moments.means >= LARGE_RATIO * others
         else:
+            sign = -1
             counted = shares.low
             extreme = shares.very_low
             bound = ranges.low[1]
@@ -171,38 +188,50 @@ class Measures:
         is_slight = (difference >= SLIGHT) & ~self.is_two_valued
         is_large = is_slight & ((difference >= LARGE) | (is_twofold & (self.lows >= 0) & ~self.is_time))
         is_very = (extreme - margins >= MOST) & (sign * (moments.means - mean) / self.spreads >= VERY_LARGE)
-        phrases = [(number.name, self._phrase(place, sign)) for place, number in enumerate(self.numbers)]
-        plain = [Claim(name, phrase, f"very {phrase}") for name, phrase in phrases]
-        yield Claims.graded(plain, likely, sizes, likely - sure, is_large * Grade.LARGE, is_very)
-        slight = [Claim(name, f"slightly {phrase}") for name, phrase in phrases]
-        yield Claims.graded(slight, likely, sizes, likely - sure, (is_slight & ~is_large) * Grade.TELLS_APART)
+        return {
+            way: _Finding(likely, likely - sure, is_large * Grade.LARGE, is_very),
+            f"slightly {way}": _Finding(likely, likely - sure, (is_slight & ~is_large) * Grade.TELLS_APART),
+        }
 
-    def _other_claims(self, comparison: _Comparison) -> Iterator[Claims]:
-        """That a measure is medium, has one of its two values, is 0 or above it, or is missing."""
+    def _others(self, comparison: _Comparison) -> dict[str, _Finding]:
+        """That a measure is medium, has one of its few values, is 0 or above it, or is missing."""
         moments, sizes, mean, _, ranges, shares, margins = comparison
-        present = moments.rows / sizes[:, None]
-
-        def each(phrase: Callable[[Number, str], str], is_value: bool = True) -> list[Claim]:
-            return [Claim(one.name, phrase(one, self.words.column(one.name)), "", is_value) for one in self.numbers]
-
         has_both_sides = (ranges.medium[0] > self.lows) & (ranges.medium[1] < self.highs) & ~self.is_time
         is_central = has_both_sides & (np.abs(moments.means - mean) < CENTRAL * self.spreads)
-        medium = each(lambda _, column: f"medium {column}", is_value=False)
-        yield Claims.graded(medium, shares.medium, sizes, margins, is_central * Grade.SUPPORTS)
-
         is_plain = np.array([not number.levels for number in self.numbers]) & (self.lows < self.highs)
         is_flag = is_plain & self.is_two_valued
         is_amount = is_plain & ~self.is_two_valued & ~self.is_time & (self.lows == 0)
-        lowest = each(lambda number, column: f"{column} = {self._spelled(number, number.low)}")
-        yield Claims.graded(lowest, shares.at_minimum, sizes, margins, (is_flag | is_amount) * Grade.LARGE)
-        highest = each(lambda number, column: f"{column} = {self._spelled(number, number.high)}")
-        yield Claims.graded(highest, shares.at_maximum, sizes, margins, is_flag * Grade.LARGE)
-        positive = each(lambda _, column: f"{column} > 0")
-        says_more_than_high = (self.highs <= SMALL_COUNT) | (shares.high < MOST)
-        yield Claims.graded(
-            positive, shares.above_minimum, sizes, margins, is_amount * says_more_than_high * Grade.LARGE
-        )
-        yield Claims.graded(each(lambda _, column: f"{column} missing"), 1 - present, sizes)
+        is_count = is_amount & (self.highs <= SMALL_COUNT) & (self.highs == np.rint(self.highs))
+        says_more_than_high = is_count | (is_amount & (shares.high < MOST))
+        return {
+            "medium": _Finding(shares.medium, margins, is_central * Grade.SUPPORTS),
+            "minimum": _Finding(shares.at_minimum, margins, (is_flag | is_amount) * Grade.LARGE),
+            "maximum": _Finding(shares.at_maximum, margins, (is_flag | is_count) * Grade.LARGE),
+            "one": _Finding(shares.at_one, margins, is_count * Grade.LARGE),
+            "positive": _Finding(shares.above_minimum, margins, says_more_than_high * Grade.LARGE),
+            "missing": _Finding(1 - moments.rows / sizes[:, None], 0, Grade.LARGE),
+        }
+
+    @cached_property
+    def _claims(self) -> dict[str, list[Claim]]:
+        """By the key of a finding, its wording for each measure."""
+        claims = defaultdict(list)
+        for place, number in enumerate(self.numbers):
+            column = self.words.column(number.name)
+            for way, phrase in zip(("high", "low"), self._high_and_low(place), strict=True):
+                claims[way].append(Claim(number.name, phrase, f"very {phrase}"))
+                claims[f"slightly {way}"].append(Claim(number.name, f"slightly {phrase}"))
+            claims["medium"].append(Claim(number.name, f"medium {column}"))
+            values = {
+                "minimum": f"= {self._spelled(number, number.low)}",
+                "maximum": f"= {self._spelled(number, number.high)}",
+                "one": "= 1",
+                "positive": "> 0",
+                "missing": "missing",
+            }
+            for key, value in values.items():
+                claims[key].append(Claim(number.name, f"{column} {value}", is_value=True))
+        return claims
 
     # Each of these is (measures,).
 
@@ -257,7 +286,7 @@ class Measures:
         subject = self.words.column(number.name)
         if place >= len(self.reference.features.encoder.numbers):
             subject = f"basket size{in_column(self.reference.features.encoder, number.name, self.words)}"
-        if number.is_time and low != high:
+        if number.is_time:
             low, high = math.floor(low), math.ceil(high)
         ends = [self._spelled(number, end) for end in (low, high)]
         phrase = f"{subject} = {ends[0]}" if low == high else f"{subject} from {ends[0]} to {ends[1]}"
@@ -278,6 +307,7 @@ class Measures:
             at_minimum=np.array([self.lows, self.lows]),
             above_minimum=np.array([np.nextafter(self.lows, np.inf), endless]),
             at_maximum=np.array([self.highs, self.highs]),
+            at_one=np.ones((2, len(mean))),
         )
 
     def _shares(self, labels: Ints, k: int, ranges: _ByRange) -> Floats:
@@ -289,18 +319,21 @@ class Measures:
         sizes = sum_by_cluster(labels, weights, k)
         return counts.swapaxes(0, 1) / np.where(sizes > 0, sizes, 1)[:, None]
 
-    def _phrase(self, place: int, sign: int) -> str:
+    def _high_and_low(self, place: int) -> tuple[str, str]:
         encoder = self.reference.features.encoder
         number = self.numbers[place]
         if place >= len(encoder.numbers):
-            return f"{'large' if sign > 0 else 'small'} baskets{in_column(encoder, number.name, self.words)}"
-        above, below = ("late", "early") if number.is_time else ("high", "low")
-        return f"{above if sign > 0 else below} {self.words.column(number.name)}"
+            where = in_column(encoder, number.name, self.words)
+            return f"large baskets{where}", f"small baskets{where}"
+        column = self.words.column(number.name)
+        if number.is_time:
+            return f"late {column}", f"early {column}"
+        return f"high {column}", f"low {column}"
 
     def _spelled(self, number: Number, value: float) -> str:
         if number.levels:
             return self.words.value(number.name, number.levels[round(value)])
-        return day(value) if number.is_time else f"{value + 0.0:.15g}"
+        return day(value) if number.is_time else str(float(value) + 0.0).removesuffix(".0")
 
 
 def _basket_sizes(features: Features) -> Floats:
@@ -332,10 +365,10 @@ def _share_beyond(distances: Floats, moments: Moments) -> Floats:
 
 
 def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
-    """To about a tenth of their distance."""
-    if low == high:
+    """To about a tenth of their distance, or if they are equal, to three digits unless they are whole."""
+    if low == high and float(low).is_integer():
         return low, high
-    exponent = math.floor(math.log10((high - low) / 3))
+    exponent = math.floor(math.log10((high - low) / 3 or abs(low) / 100))
     step = Decimal(1).scaleb(exponent)
     ends = ((low, ROUND_FLOOR), (high, ROUND_CEILING))
     low, high = (float((Decimal(str(end)) / step).to_integral_value(way) * step) for end, way in ends)
