@@ -77,7 +77,7 @@ def _trimmed(words: Sequence[str], starts: list[int], ends: list[int], length: i
 def _without_middle(words: Sequence[str], length: int) -> str:
     if len("".join(words)) <= length:
         return "".join(words).rstrip(" _")
-    head = []
+    head: list[str] = []
     tail: list[str] = []
     rest = list(words)
     # The end of a question says more than its start does, so it gets two thirds.

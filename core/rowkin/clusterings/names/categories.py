@@ -23,7 +23,7 @@ def category_claims(counts: Centroids, ignored: Collection[str], words: Shortene
     supports = counts.supports
     is_wanted = np.array([category.name not in ignored for category in encoder.categories])
     is_common = is_wanted[encoder.item_columns] & (supports.max(axis=0) >= LEAST_LEAD)
-    claims = []
+    claims: list[Claim] = []
     shares = []
     absences = []
     for item in np.flatnonzero(is_common).tolist():

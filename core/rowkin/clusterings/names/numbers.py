@@ -336,7 +336,7 @@ class Measures:
         return day(value) if number.is_time else str(float(value) + 0.0).removesuffix(".0")
 
 
-def _basket_sizes(features: Features) -> Floats:
+def _basket_sizes(features: Features) -> Ints:
     """(rows, baskets)."""
     encoder = features.encoder
     count = len(encoder.categories) - len(encoder.coded)
