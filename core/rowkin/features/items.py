@@ -54,18 +54,25 @@ def basket_items(encoder: Encoder, batch: pa.RecordBatch) -> Items:
     """The items in all the baskets of each row, once each. Unseen values are left out."""
     if not encoder.has_baskets:
         return no_items(batch.num_rows)
-    # With row · item_count + item as an entry's key, one sort orders the entries by row and then by item.
-    keys = []
+    owners = []
+    items = []
     for category, first_item in zip(encoder.categories, encoder.first_items[:-1], strict=True):
         if category.basket:
             baskets = batch[category.name]
             codes = as_codes(pc.list_flatten(baskets), category.level_array)
-            rows = repeat_per_entry(np.arange(batch.num_rows), baskets)
-            keys.append((rows * encoder.item_count + first_item + codes)[codes >= 0])
-    sorted_keys = np.sort(np.concatenate(keys))
+            is_seen = codes >= 0
+            owners.append(repeat_per_entry(np.arange(batch.num_rows), baskets)[is_seen])
+            items.append(first_item + codes[is_seen])
+    return distinct_items(np.concatenate(owners), np.concatenate(items), batch.num_rows, encoder.item_count)
+
+
+def distinct_items(owners: Ints, items: Ints, rows: int, item_count: int) -> Items:
+    """From (entries,) items in any order, each beside the row that owns it. A row gets each item only once."""
+    # With row · item_count + item as an entry's key, one sort orders the entries by row and then by item.
+    sorted_keys = np.sort(owners * item_count + items)
     is_first = np.diff(sorted_keys, prepend=-1) > 0
-    rows, ids = np.divmod(sorted_keys[is_first], encoder.item_count)
-    starts = np.searchsorted(rows, np.arange(batch.num_rows + 1))
+    sorted_owners, ids = np.divmod(sorted_keys[is_first], item_count)
+    starts = np.searchsorted(sorted_owners, np.arange(rows + 1))
     return Items(starts, ids.astype(np.int32))
 
 

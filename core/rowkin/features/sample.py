@@ -169,12 +169,16 @@ class Sample:
         """With duplicates. The weights of a partial sample include rows that were left out, so they cannot tell."""
         return float(self.features.weights.sum()) if self.is_whole else len(self.rows)
 
+    @property
+    def independent(self) -> "Sample":
+        """The same distinct rows, each counted once if their duplicates are copies."""
+        if not self.duplicates_are_copies:
+            return self
+        return self.subset(np.arange(len(self)), np.ones(len(self)))
+
     def as_evidence(self, limit: int) -> tuple["Sample", Features]:
         """For statistical tests: a sample, and at most `limit` of its rows, of weight 1. Copies count once."""
-        counted = self
-        if self.duplicates_are_copies:
-            counted = self.subset(np.arange(len(self)), np.ones(len(self)))
-        sample, positions = counted.unmerged(limit)
+        sample, positions = self.independent.unmerged(limit)
         return sample, sample.features.take(positions, np.ones(len(positions)))
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -40,7 +41,7 @@ def explore(spec: Explore, source: Source, host: Host) -> Outcome:
         embedding = _map(spec, context, famd)
         image, image_rows = _ivat_image(context)
         exploration = Exploration(
-            hopkins=_hopkins(context, famd),
+            hopkins=_hopkins(context),
             famd_inertia=(famd.eigenvalues / famd.inertia).tolist(),
             ivat_image=image,
             ivat_rows=image_rows,
@@ -60,11 +61,10 @@ def _map(spec: Explore, context: Context, famd: Famd) -> list[tuple[int, float, 
     return list(zip(sample.first_rows.tolist(), xs, ys, strict=True))
 
 
-def _hopkins(context: Context, famd: Famd) -> float:
-    features = context.table.pool.thinned(HOPKINS_ROWS).features
-    # FAMD would only turn numbers, which leaves the corners of their box empty and so looks like clumping.
-    points = famd.coordinates(features) if features.encoder.categories else features.scaled
-    return hopkins(points, context.random(PROBE_STREAM))
+def _hopkins(context: Context) -> float:
+    sample, copies = context.table.pool.independent.unmerged(HOPKINS_ROWS)
+    rows = replace(sample.features, weights=np.bincount(copies).astype(float))
+    return hopkins(rows, context.random(PROBE_STREAM))
 
 
 def _ivat_image(context: Context) -> tuple[str, list[int]]:
