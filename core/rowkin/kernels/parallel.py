@@ -25,11 +25,15 @@ _PIECES_PER_THREAD = 2
 def thread_count() -> int:
     """`ROWKIN_THREADS` if it is set, and otherwise the number of cores that this process may use."""
     setting = os.environ.get("ROWKIN_THREADS")
-    if setting:
-        return int(setting)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return int(setting) if setting else _usable_cores()
+
+
+@cache
+def _usable_cores() -> int:
+    """Within the process's affinity, and its container's limit on CPU time."""
+    from joblib import cpu_count  # Slow to load.
+
+    return cpu_count()
 
 
 @cache
