@@ -19,7 +19,8 @@ LLVM maps them to whatever SIMD the machine has. Apart from `padded`, all of thi
 Of two operands, either may be a scalar, which is converted to the lanes' type. If both are lanes, the result has the
 type of the first, and the second may be float32 beside float64.
 
-Loads and stores may start at any column, but nothing checks where they end, so size arrays with `padded`.
+Loads and stores may start at any column, so size arrays with `padded`. Like any index, theirs are checked only under
+NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
@@ -78,8 +79,20 @@ def _address(
     parts = zip(cgutils.unpack_tuple(builder, index), index_type, strict=True)
     positions = [context.cast(builder, part, part_type, types.intp) for part, part_type in parts]
     view = context.make_array(array_type)(context, builder, array)
+    if context.enable_boundscheck:
+        _check_bounds(context, builder, positions, cgutils.unpack_tuple(builder, view.shape), lanes.width)
     pointer = cgutils.get_item_pointer(context, builder, array_type, view, positions)
     return builder.bitcast(pointer, context.get_value_type(lanes).as_pointer())
+
+
+def _check_bounds(
+    context: Any, builder: ir.IRBuilder, positions: list[ir.Value], shape: list[ir.Value], width: int
+) -> None:
+    """Raise `IndexError` unless the first and the last lane are both in the array. No index counts from the end."""
+    for position, length in zip(positions, shape, strict=True):
+        cgutils.do_boundscheck(context, builder, position, length)
+    last_lane = builder.add(positions[-1], positions[-1].type(width - 1))
+    cgutils.do_boundscheck(context, builder, last_lane, shape[-1])
 
 
 def _converted(context: Any, builder: ir.IRBuilder, value: ir.Value, value_type: types.Type, lanes: Lanes) -> ir.Value:

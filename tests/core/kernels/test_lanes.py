@@ -290,3 +290,19 @@ def test_lowest_bit():
 def test_padded():
     assert [padded(count, NARROW) for count in (0, 1, 8, 9)] == [0, 8, 8, 16]
     assert [padded(count, WIDE) for count in (63, 64, 65)] == [64, 64, 128]
+
+
+@every_width
+def test_bounds_checks_reach_the_last_lane(width):
+    load = LOADERS[width]
+
+    @numba.njit(boundscheck=True)
+    def copy(array, row, source, target):
+        store(array, (0, target), load(array, (row, source)))
+
+    array = np.arange(2 * (width + 1), dtype=float).reshape(2, -1)
+    copy(array, 1, 1, 1)
+    assert_array_equal(array[0, 1:], array[1, 1:])
+    for outside in [(2, 0, 0), (-1, 0, 0), (0, 2, 0), (0, -1, 0), (0, 0, 2)]:
+        with pytest.raises(IndexError):
+            copy(array, *outside)
