@@ -111,6 +111,22 @@ def scrambled(frame, seed):
     return frame[order].set_axis(list(old_names), axis=1), old_names
 
 
+def rescaled(frame, seed):
+    """Each number in units of its own, from 1e-300 to 1e300, both of which are among them."""
+    numbers = frame.select_dtypes("number").columns
+    random = np.random.default_rng(seed)
+    exponents = random.permutation([-300, 300, *random.uniform(-300, 300, len(numbers) - 2)])
+    return frame.assign(**{name: frame[name] * 10.0**power for name, power in zip(numbers, exponents, strict=True)})
+
+
+def p_values():
+    """Two groups, and a column most of whose values are near 1e-300. Returns the table and each row's group."""
+    random = np.random.default_rng(0)
+    group = np.arange(200) % 2
+    frame = pd.DataFrame(random.normal(size=(200, 3)) + 6 * group[:, None]).add_prefix("x")
+    return frame.assign(p=random.random(200) * np.where(np.arange(200) % 10, 1e-300, 1)), group
+
+
 def separate_blobs(numbers=5, categories=5, gaps=0.0, rows=300):
     """Three groups that any algorithm should find. Returns the table and each row's group."""
     frame = mixed_blobs(rows, 3, numbers, categories, deviation=0.06, seed=1).to_pandas()

@@ -125,7 +125,7 @@ def _bandwidth(distances: Floats, weights: Floats) -> float:
     mean = np.average(distances, weights=weights)
     deviation = np.sqrt(np.average((distances - mean) ** 2, weights=weights))
     rule_of_thumb = 0.9 * deviation * weights.sum() ** -0.2
-    return float(max(rule_of_thumb, LEAST_RELATIVE_BANDWIDTH * mean, 1e-9))
+    return float(max(rule_of_thumb, LEAST_RELATIVE_BANDWIDTH * mean))
 
 
 def _log_sphere_area(radii: Floats, dimensions: int) -> Floats:

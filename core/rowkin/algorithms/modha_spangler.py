@@ -19,7 +19,7 @@ from rowkin.statistics.tallies import Centroids, Scatter
 SAMPLE_ROWS = 20_000
 ALPHAS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 NO_DISTORTION = 1e-9
-"""A block with no more than this in all is absent or constant, and has no ratio."""
+"""Categories with no more than this in all are constant, but for rounding."""
 
 
 class _Distortions(NamedTuple):
@@ -70,10 +70,10 @@ def _centre_rule(alpha: float, encoder: Encoder) -> CentreRule:
 
 
 def _distortion_ratio(within: _Distortions, total: _Distortions) -> float:
-    """The product over the blocks of within / between, where between = total − within."""
+    """The product over the blocks of within / between, where between = total − within, if the block varies."""
     ratio = 1.0
     for block_within, block_total in zip(within, total, strict=True):
-        if block_total > NO_DISTORTION:
+        if block_total > 0:
             between = max(block_total - block_within, 1e-12 * block_total)
             ratio *= block_within / between
     return float(ratio)
@@ -93,4 +93,5 @@ def _cosine_distortion(centroids: Centroids) -> float:
     squared_row_length = centroids.encoder.category_weights.sum()
     rows = (centroids.item_counts @ item_weights).sum() / squared_row_length
     lengths_of_sums = np.sqrt(centroids.item_counts**2 @ item_weights / squared_row_length)
-    return rows - lengths_of_sums.sum()
+    distortion = rows - lengths_of_sums.sum()
+    return distortion if distortion > NO_DISTORTION else 0.0

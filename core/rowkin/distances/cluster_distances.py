@@ -21,6 +21,8 @@ _LONGEST_RUN = 32
 """This keeps float32 sums short. The runs' sums are added up in float64."""
 _FEWEST_TILES_PER_PIECE = 8
 """The first tile of each piece is slow, since it has no earlier extremes by which to skip runs."""
+_MOST_TOTAL_PER_SUM = 2.0**24
+"""A run's sum keeps 29 of its bits when it is added to a running total that is this many times as large."""
 _NO_SLOT = -1
 """For a row that is in no cluster."""
 
@@ -122,14 +124,14 @@ def run_order(labels: Ints, then_by: Ints) -> Ints:
     return np.lexsort((then_by, *labels[::-1]))
 
 
-def silhouettes(own: Floats, next_cluster: Floats, noise: float = 1e-12) -> Floats:
+def silhouettes(own: Floats, next_cluster: Floats) -> Floats:
     """Rousseeuw's (b − a) / max(a, b), from (rows,) mean distances a within a row's cluster and b to the next.
 
-    It is 0 where there is no next cluster, and where neither distance is above `noise`.
+    It is 0 where there is no next cluster, and where both distances are 0.
     """
     larger = np.maximum(own, next_cluster)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return np.where((larger > noise) & (larger < np.inf), (next_cluster - own) / larger, 0)
+        return np.where((larger > 0) & (larger < np.inf), (next_cluster - own) / larger, 0)
 
 
 def diameter(space: Space) -> float:
@@ -178,7 +180,8 @@ def _measure(
 
     Adding each run's sum to every partition would be slow. So there is one running total over the runs, and a cluster
     takes the rise in that total only when the runs leave it. `totals[p]` is the total as it was when they entered their
-    present cluster of partition p, and the line after those is the running total itself.
+    present cluster of partition p, and the line after those is the running total itself. After a very far
+    source, that total would round away the runs that follow, so then all clusters take their rise and it starts again.
     """
     partitions = len(runs.first_slots) - 1
     run_count = len(runs.slots)
@@ -215,18 +218,36 @@ def _measure(
                 least_positive = minimum(least_positive, where(measured > 0, measured, np.inf))
             next_run = run + 1 if run + 1 < run_count else 0
             if runs.with_sums:
-                running = wide(totals, (partitions, 0)) + summed
+                running = wide(totals, (partitions, 0))
+                if bits(running > summed * _MOST_TOTAL_PER_SUM) & bits(summed > 0):
+                    running = _restart(running, runs.slots, run, sums, totals)
+                running += summed
                 store(totals, (partitions, 0), running)
                 for p in range(partitions):
                     slot = runs.slots[run, p]
                     if slot != runs.slots[next_run, p] or runs_left == 1:
-                        if slot >= 0:
-                            rise = running - wide(totals, (p, 0))
-                            store(sums, (slot, 0), wide(sums, (slot, 0)) + rise)
+                        _take_rise(running, p, slot, sums, totals)
                         store(totals, (p, 0), running)
             _update_extremes(extremes, runs.slots, run, most, least, least_positive)
             run = next_run
         _finish_tile(extremes, target_slots, first, loaded, runs, sums, out)
+
+
+@step
+def _take_rise(running: Any, partition: int, slot: int, sums: Floats, totals: Floats) -> None:
+    if slot >= 0:
+        rise = running - wide(totals, (partition, 0))
+        store(sums, (slot, 0), wide(sums, (slot, 0)) + rise)
+
+
+@step
+def _restart(running: Any, slots: Ints, run: int, sums: Floats, totals: Floats) -> Any:
+    """Give the run's cluster in each partition its rise so far. Returns the new running total."""
+    zero = filled(running, 0)
+    for p in range(slots.shape[1]):
+        _take_rise(running, p, slots[run, p], sums, totals)
+        store(totals, (p, 0), zero)
+    return zero
 
 
 @kernel

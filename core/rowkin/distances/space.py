@@ -8,6 +8,7 @@ import numpy as np
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
 from rowkin.features.famd import Famd
+from rowkin.features.magnitudes import FARTHEST
 from rowkin.features.view import in_view
 from rowkin.kernels.arrays import Floats, Ints
 
@@ -167,8 +168,10 @@ def _one_hot_space(features: Features, form: int, mismatch: float) -> Space:
 def _for_cosine(space: Space, encoder: Encoder) -> Space:
     """Angles need an origin. It is the data's own if the numbers are not scaled, and otherwise their centre."""
     numbers = space.numbers
-    if (encoder.scales == 1).all():
-        numbers = numbers + encoder.centres * np.sqrt(encoder.number_weights)
+    if encoder.common_unit:
+        farthest = FARTHEST * encoder.common_unit
+        centres = encoder.centres.clip(-farthest, farthest) / encoder.common_unit
+        numbers = numbers + centres * np.sqrt(encoder.number_weights)
     lengths = np.sqrt(space.masses + np.einsum("ij,ij->i", numbers, numbers))
     return space._replace(numbers=numbers, masses=lengths)
 

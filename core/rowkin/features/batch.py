@@ -11,6 +11,8 @@ from scipy import sparse
 from rowkin.features.cells import GAP, as_codes, as_numbers
 from rowkin.features.encoder import Encoder, Number
 from rowkin.features.items import Items, basket_items, list_items, no_items
+from rowkin.features.magnitudes import FARTHEST, SMALLEST_SCALE
+from rowkin.features.moments import Moments
 from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.caches import cached_property
 from rowkin.kernels.compilation import kernel
@@ -190,12 +192,16 @@ class Features:
         return Items(starts, ids)
 
     def _rescaled(self, scales: Floats, factors: Floats, gap: float, pad_to: int) -> tuple[Floats, int]:
-        """(x - centre) / scale · factor, with the value `gap` for each gap, and the number of gaps."""
+        """(x - centre) / scale · factor, with the value `gap` for each gap, and the number of gaps.
+
+        Whatever the cells hold, the others are finite: none is more than `FARTHEST` scales from its centre.
+        """
         # Other units leave noise in the last bits, enough to break ties another way. A fine grid removes it.
-        exponents = np.floor(np.log2(GRID_OFFSET * self.encoder.spreads / scales))
-        grid = 2.0 ** (exponents - GRID_BITS)
+        spreads = self.encoder.spreads_in(scales)
+        grid = 2.0 ** (np.floor(np.log2(GRID_OFFSET * spreads)) - GRID_BITS)
         rescaled = np.zeros((len(self), padded(len(scales), pad_to)))
-        gap_count = _rescale(self.values, self.encoder.centres, 1 / (scales * grid), factors * grid, gap, rescaled)
+        per_scale = 1 / np.maximum(scales, SMALLEST_SCALE)
+        gap_count = _rescale(self.values, self.encoder.centres, per_scale, 1 / grid, factors * grid, gap, rescaled)
         return rescaled, gap_count
 
     # The same rows under other encoders.
@@ -254,7 +260,8 @@ class Features:
 
 
 def _axes_encoder(numbers: Floats) -> Encoder:
-    statistics = zip(numbers.min(axis=0), numbers.max(axis=0), numbers.std(axis=0), strict=True)
+    moments = Moments.of(numbers.T, np.ones(len(numbers)))
+    statistics = zip(moments.lows, moments.highs, moments.deviations, strict=True)
     axes = [
         Number(name=f"axis {j + 1}", low=low, high=high, deviation=deviation, spread=deviation or 1.0)
         for j, (low, high, deviation) in enumerate(statistics)
@@ -302,12 +309,17 @@ def _transpose(columns: Floats, rows: Floats) -> None:
 
 
 @kernel
-def _rescale(values: Floats, centres: Floats, to_grid: Floats, from_grid: Floats, gap: float, out: Floats) -> int:
+def _rescale(
+    values: Floats, centres: Floats, per_scale: Floats, to_grid: Floats, from_grid: Floats, gap: float, out: Floats
+) -> int:
     gap_count = 0
     for i in range(len(values)):
         for j in range(values.shape[1]):
             is_gap = np.isnan(values[i, j])
-            out[i, j] = gap if is_gap else np.rint((values[i, j] - centres[j]) * to_grid[j]) * from_grid[j]
+            scaled = (values[i, j] - centres[j]) * per_scale[j]
+            scaled = scaled if scaled < FARTHEST else FARTHEST
+            scaled = scaled if scaled > -FARTHEST else -FARTHEST
+            out[i, j] = gap if is_gap else np.rint(scaled * to_grid[j]) * from_grid[j]
             gap_count += is_gap
     return gap_count
 

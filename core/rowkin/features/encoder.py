@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
+from rowkin.features.magnitudes import FARTHEST, SMALLEST_SCALE, common_unit
 from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.caches import cached_property
 from rowkin.specs.features import FeatureKinds
@@ -48,9 +49,12 @@ class Number(Feature):
     low: float = 0.0
     high: float = 0.0
     centre: float = 0.0
-    """The mean, or the median under a robust scale. The scaled value of x is (x - centre) / scale · √weight."""
+    """The mean, or the median under a robust scale and where a few cells lie very far out.
+
+    The scaled value of x is (x - centre) / scale · √weight.
+    """
     scale: float = 1.0
-    """What the spec's `features.scale` asks for. It is never 0."""
+    """What the spec's `features.scale` asks for, within the limits in magnitudes.py. It is never 0."""
     spread: float = 1.0
     """The deviation, or the interquartile range if that is smaller, as it is with outliers. It is never 0."""
     edges: list[float] = []
@@ -151,13 +155,28 @@ class Encoder(_Frozen):
     @property
     def ranges(self) -> Floats:
         """(numbers,): high - low, or 1 for a constant, so that it can be divided by."""
-        ranges = np.array([number.high - number.low for number in self.numbers], float)
-        return np.where(ranges > 0, ranges, 1.0)
+        lengths = self._lengths
+        return np.where(lengths > 0, np.maximum(lengths, SMALLEST_SCALE), 1.0)
+
+    @property
+    def common_unit(self) -> float | None:
+        """If the numbers are not scaled, the one unit that they are read in. It is 1 unless they are extreme."""
+        unit = common_unit(self._lengths)
+        return unit if (self.scales == unit).all() else None
+
+    @property
+    def _lengths(self) -> Floats:
+        return np.array([number.high - number.low for number in self.numbers], float)
 
     @property
     def scaled_deviations(self) -> Floats:
         """(numbers,): the standard deviations in Euclidean coordinates."""
         return self.deviations / self.scales * np.sqrt(self.number_weights)
+
+    def spreads_in(self, units: Floats) -> Floats:
+        """(numbers,): the spreads in those units, but never so small or large that their squares are lost."""
+        with np.errstate(over="ignore"):
+            return (self.spreads / units).clip(1 / FARTHEST, FARTHEST)
 
     # The categories and their items.
 

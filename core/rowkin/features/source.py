@@ -68,6 +68,11 @@ def as_table(data: Any) -> pa.Table:
     if isinstance(data, np.ndarray):
         columns = data.reshape(len(data), -1).T
         return as_table({f"x{j}": column for j, column in enumerate(columns)})
+    table = _as_arrow(data)
+    return pa.table([_with_nan_as_gap(cells) for cells in table.columns], table.column_names)
+
+
+def _as_arrow(data: Any) -> pa.Table:
     if isinstance(data, dict):
         return pa.table({name: pa.array(cells, from_pandas=True) for name, cells in data.items()})
     is_pandas = hasattr(data, "iloc")
@@ -75,6 +80,13 @@ def as_table(data: Any) -> pa.Table:
         return pa.Table.from_pandas(data, preserve_index=False)
     table = pa.table(data)
     return pa.table([_with_plain_text(cells) for cells in table.columns], table.column_names)
+
+
+def _with_nan_as_gap(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if not pa.types.is_floating(cells.type):
+        return cells
+    is_nan = pc.is_nan(cells)
+    return pc.if_else(is_nan, None, cells) if pc.any(is_nan).as_py() else cells
 
 
 def _with_plain_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:

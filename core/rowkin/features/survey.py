@@ -12,6 +12,7 @@ from rowkin.features.bins import SHARE_TOLERANCE, bin_edges
 from rowkin.features.cells import as_numbers, as_text, level_name, repeat_per_entry
 from rowkin.features.columns import Column
 from rowkin.features.encoder import Category, Encoder, Number
+from rowkin.features.magnitudes import LARGEST_NUMBER, common_unit, finest_scale
 from rowkin.features.moments import Moments
 from rowkin.features.ordering import in_canonical_order
 from rowkin.features.passes import Passes
@@ -19,9 +20,9 @@ from rowkin.features.ranks import Ranking
 from rowkin.kernels.arrays import Floats, sum_by
 from rowkin.specs.features import FeatureKinds, FeatureSpec
 
-LARGEST_NUMBER = 1e100
-"""Sums of the squares of such numbers are still far from overflowing."""
 MAX_LEVELS = 200_000
+SWAMPED = 1e4
+"""A column's deviation is this many times the width of its bulk only if a few far cells make all of it."""
 
 LevelWeights = dict[str, float]
 """For each value of a column, as text, the total weight of the rows that have it."""
@@ -124,6 +125,9 @@ def fit_encoder(passes: Passes, kinds: FeatureKinds, spec: FeatureSpec) -> Encod
             # Every category must have an item, even one that holds only gaps.
             levels = sorted(survey.levels[name]) or [""]
             categories.append(Category(name=name, weight=weight, levels=levels, basket=kind == "basket"))
+    if spec.scale == "none":
+        unit = common_unit(np.array([number.high - number.low for number in numbers]))
+        numbers = [number.model_copy(update={"scale": unit}) for number in numbers]
     encoder = Encoder(
         numbers=numbers,
         categories=sorted(categories, key=lambda category: category.basket),
@@ -168,13 +172,8 @@ def _with_moments(number: Number, moments: Moments, position: int, spec: Feature
     high = float(moments.highs[position])
     if max(-low, high) > LARGEST_NUMBER:
         raise InvalidInput(f"Column {number.name!r} holds a number beyond ±{LARGEST_NUMBER:g}. Mend or exclude it.")
-    if low < high:
-        mean = float(moments.means[position])
-        deviation = (float(moments.squares[position]) / total_weight) ** 0.5
-    else:
-        # Rounding in the sums must not give a constant a deviation.
-        mean = low
-        deviation = 0.0
+    mean = float(moments.means[position])
+    deviation = float(moments.deviations[position])
     # The robust scale is replaced once the quartiles are known, unless they are equal.
     scale = {"standard": deviation, "robust": deviation, "range": high - low, "none": 1.0}[spec.scale]
     return number.model_copy(
@@ -184,7 +183,7 @@ def _with_moments(number: Number, moments: Moments, position: int, spec: Feature
             "low": low,
             "high": high,
             "centre": mean,
-            "scale": scale if scale else 1.0,
+            "scale": max(scale, finest_scale(high - low)) if scale else 1.0,
             "spread": deviation if deviation else 1.0,
         }
     )
@@ -209,13 +208,22 @@ def _number_with_quantiles(number: Number, values: Floats, weights: Floats, spec
     update: dict[str, object] = {}
     if not number.levels:
         update["edges"] = bin_edges(values, weights, spec.bins)
-    if spec.scale == "robust":
+    bulk_width = interquartile_range or _usual_distance(values, median)
+    is_swamped = bulk_width < number.deviation / SWAMPED
+    # To subtract the mean of a swamped column would round away the differences within its bulk.
+    if spec.scale == "robust" or is_swamped:
         update["centre"] = median
-    if interquartile_range > 0:
-        update["spread"] = min(number.spread, interquartile_range)
-        if spec.scale == "robust":
-            update["scale"] = interquartile_range
+    if interquartile_range > 0 or is_swamped:
+        update["spread"] = min(number.spread, bulk_width)
+    if interquartile_range > 0 and spec.scale == "robust":
+        update["scale"] = max(interquartile_range, finest_scale(number.high - number.low))
     return number.model_copy(update=update)
+
+
+def _usual_distance(values: Floats, median: float) -> float:
+    """From the median to the other distinct `values`, or infinity if there are none."""
+    distances = np.abs(values[values != median] - median)
+    return float(np.quantile(distances, 0.5, method="lower")) if len(distances) else np.inf
 
 
 def _quartiles(values: Floats, weights: Floats) -> list[float]:

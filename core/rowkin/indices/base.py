@@ -5,9 +5,6 @@ from dataclasses import dataclass, field
 from rowkin.indices.inputs import Statistics
 from rowkin.kernels.arrays import Floats
 
-_NEGLIGIBLE_SPREAD = 1e-20
-"""As a share of the separation. A smaller spread is the rounding error of identical rows."""
-
 
 @dataclass(frozen=True)
 class Value:
@@ -50,8 +47,8 @@ def require_nontrivial(statistics: Statistics) -> None:
 
 def over_spread(separation: float, spread: float) -> float:
     """separation / spread. With no spread it raises `Undefined`, which is perfect if there is any separation."""
-    if spread > _NEGLIGIBLE_SPREAD * separation and spread > 0:
-        return separation / spread
+    if spread > 0:
+        return float(separation) / float(spread)
     if separation > 0:
         raise Undefined("It is infinite, because the rows within each cluster are identical.", perfect=True)
     raise Undefined("Identical rows lie in different clusters, and no cluster has any spread.")

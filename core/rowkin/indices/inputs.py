@@ -153,7 +153,11 @@ class CentroidStatistics:
     @cached_property
     def scatters(self) -> list[Scatter]:
         centroids = self.centroids  # Their pass must end before this one begins.
-        return self._summed(lambda batch, labels, position: Scatter.of(batch, labels, centroids[position]))
+        scatters = self._summed(lambda batch, labels, position: Scatter.of(batch, labels, centroids[position]))
+        return [
+            scatter.without_rounding(own, np.array(partition.sizes))
+            for scatter, own, partition in zip(scatters, centroids, self._partitions, strict=True)
+        ]
 
     def _summed(self, measure: Callable[[Features, Ints, int], Sum]) -> list[Sum]:
         """One pass: for each partition, the sum over batches of `measure(batch, its labels, the partition's place)`."""

@@ -151,6 +151,7 @@ def encoded(spec: TableJob, source: Source, host: Host) -> Iterator[Steps]:
         context = Context(table, _metric(spec.distance, table), spec.seed, host.memory, keeps_scale=keeps_scale)
         dropped = int(np.count_nonzero(table.dropped))
         _note_gaps(context, dropped)
+        _note_unit(context)
         feature_use = FeatureUse(
             columns=dict(kinds), rows=len(table) - dropped, distance=context.metric.distance, scale=spec.features.scale
         )
@@ -178,6 +179,12 @@ def _note_gaps(context: Context, dropped: int) -> None:
             f"Kept {kept:,} rows with gaps. Centres, mixtures and Gower use the values that a row has; "
             "other distances read a missing number as the column's centre and a missing category as none of them."
         )
+
+
+def _note_unit(context: Context) -> None:
+    unit = context.table.encoder.common_unit
+    if unit not in (None, 1):
+        context.note(f"The numbers are too extreme to square, so distances are measured in units of {unit:g}.")
 
 
 def _requested_indices(spec: ScoredJob, shared: SharedStatistics) -> list[Request]:

@@ -12,6 +12,9 @@ from rowkin.kernels.lanes import NARROW, bits, lowest_bit, narrow, smallest
 from rowkin.models.base import Model, Placement
 from rowkin.models.costs import Costs
 
+LEAST_COST_PER_CANCELLED = 1e-8
+"""A cost that is a smaller share of the terms that cancelled in it has lost half its digits."""
+
 
 @dataclass(frozen=True, eq=False)
 class Centres(Model):
@@ -58,6 +61,44 @@ def cheapest(points: Points, costs: Costs, labels: Ints, least_costs: Floats) ->
         if not least_costs[row] < np.inf:  # After an overflow no lane may match, and callers index by the label.
             labels[row] = 0
         least_costs[row] = max(least_costs[row], 0.0)  # Rounding can leave a cost just below 0.
+    if len(costs.means) and len(points.ids):
+        _mend_cancelled_gaps(points, costs, labels, least_costs)
+
+
+@step
+def _mend_cancelled_gaps(points: Points, costs: Costs, labels: Ints, least_costs: Floats) -> None:
+    """A gap adds mean² and takes it away again. At a far centre that wipes out the rest, so the row is done anew."""
+    first_gap = len(costs.items) - len(costs.means)
+    for row in range(len(labels)):
+        stop = points.starts[row + 1]
+        gaps_start = stop
+        cancelled = 0.0
+        while gaps_start > points.starts[row] and points.ids[gaps_start - 1] >= first_gap:
+            gaps_start -= 1
+            cancelled -= costs.items[points.ids[gaps_start], labels[row]]
+        if cancelled and least_costs[row] < LEAST_COST_PER_CANCELLED * cancelled:
+            least_costs[row] = np.inf
+            for centre in range(costs.offsets.shape[1]):
+                cost = _cost_around_gaps(points, row, gaps_start, costs, centre)
+                if cost < least_costs[row]:
+                    labels[row] = centre
+                    least_costs[row] = max(cost, 0.0)
+
+
+@step
+def _cost_around_gaps(points: Points, row: int, gaps_start: int, costs: Costs, centre: int) -> float:
+    """The row's items are its own up to the place `gaps_start`, and from there on its gaps, in rising order."""
+    first_gap = len(costs.items) - len(costs.means)
+    cost = costs.offsets[0, centre]
+    for place in range(points.starts[row], gaps_start):
+        cost += costs.items[points.ids[place], centre]
+    next_gap = gaps_start
+    for j in range(len(costs.means)):
+        if next_gap < points.starts[row + 1] and points.ids[next_gap] == first_gap + j:
+            next_gap += 1
+        else:
+            cost += (points.numbers[row, j] - costs.means[j, centre]) ** 2
+    return cost
 
 
 @step

@@ -8,8 +8,12 @@ from rowkin.features.batch import Features
 from rowkin.features.items import Items
 from rowkin.kernels.arrays import Floats
 from rowkin.kernels.caches import cached_function
+from rowkin.kernels.compilation import kernel
 from rowkin.models.costs import Costs
 from rowkin.models.memberships import linear_scores
+
+LEAST_COST = 1e-150
+ROUNDING = 16 * np.finfo(float).eps
 
 
 def cost_matrix(features: Features, costs: Costs, k: int) -> Floats:
@@ -17,8 +21,18 @@ def cost_matrix(features: Features, costs: Costs, k: int) -> Floats:
     constants = costs.offsets + (costs.means**2).sum(axis=0)
     coefficients = np.vstack([constants, -2 * costs.means, costs.items])[:, :k]
     matrix = linear_scores(coefficients.T, centre_design(features))
-    matrix += _squared_lengths(features)
-    return np.maximum(matrix, 1e-150, out=matrix)
+    _add_lengths(matrix, _squared_lengths(features))
+    return matrix
+
+
+@kernel
+def _add_lengths(matrix: Floats, squared_lengths: Floats) -> None:
+    """Where the terms cancel to their rounding, the row is at the centre, however far out both lie."""
+    for cluster in range(len(matrix)):
+        for row in range(len(squared_lengths)):
+            cost = matrix[cluster, row] + squared_lengths[row]
+            noise = max(ROUNDING * squared_lengths[row], LEAST_COST)
+            matrix[cluster, row] = cost if cost > noise else LEAST_COST
 
 
 @cached_function

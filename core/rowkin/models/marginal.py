@@ -76,11 +76,15 @@ def expected_totals(numbers: Floats, means: Floats, precisions: Floats, membersh
 def inverted(covariances: Floats) -> tuple[Floats, Floats]:
     """The inverses of (clusters, numbers, numbers) covariances, and their (clusters,) log determinants."""
     k, count, _ = covariances.shape
+    # The determinant of the correlations cannot overflow, whatever the numbers' units.
+    deviations = np.sqrt(np.abs(np.einsum("cii->ci", covariances)))
+    units = deviations[:, :, None] * deviations[:, None, :]
     clusters = np.arange(padded(k, NARROW)).clip(max=k - 1)
-    blocks = np.ascontiguousarray(covariances[clusters].reshape(-1, NARROW, count * count).mT)
+    blocks = np.ascontiguousarray((covariances / units)[clusters].reshape(-1, NARROW, count * count).mT)
     roots = np.empty((len(blocks), NARROW))
     _invert_blocks(blocks, count, roots)
-    return blocks.mT.reshape(-1, count, count)[:k], 4 * np.log(roots.ravel()[:k])
+    inverses = blocks.mT.reshape(-1, count, count)[:k] / units
+    return inverses, 4 * np.log(roots.ravel()[:k]) + 2 * np.log(deviations).sum(axis=1)
 
 
 @kernel

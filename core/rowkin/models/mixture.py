@@ -12,6 +12,7 @@ import numpy as np
 
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Encoder
+from rowkin.features.magnitudes import FARTHEST
 from rowkin.kernels.arrays import LABEL, Floats, Ints
 from rowkin.kernels.caches import cached_function, cached_property
 from rowkin.models import marginal
@@ -19,11 +20,14 @@ from rowkin.models.base import Model, Placement
 from rowkin.models.marginal import LOG_2PI
 from rowkin.models.memberships import linear_scores, one_run, softmax
 from rowkin.models.mixture_scales import mixture_scales
+from rowkin.statistics.tallies import CANCELLATION_NOISE
 
 PSEUDO_COUNT = 0.5
 """For a whole column, spread evenly over its levels."""
 BASKET_PSEUDO_COUNT = 0.05
 """For each item of a basket."""
+LEAST_RELATIVE_VARIANCE = 1e-10
+"""As a share of the squared mean. The terms of a narrower cluster's log density would cancel to their rounding."""
 
 
 class TotalBlocks(NamedTuple):
@@ -145,6 +149,7 @@ class MixtureFamily:
         left, right = self._pairs
         means = blocks.sums / np.maximum(blocks.present, 1e-12)
         scatter = blocks.products - blocks.sums[:, left] * means[:, right]
+        scatter[np.abs(scatter) < CANCELLATION_NOISE * np.abs(blocks.products)] = 0
         pooled = _run_sums(scatter, bounds) / np.maximum(_run_sums(blocks.present, bounds), 1e-12)
         covariances = pooled if self.is_shared else (scatter + pooled) / (blocks.present + 1)
         if self.is_diagonal:
@@ -164,9 +169,13 @@ class MixtureFamily:
         smoothed = item_counts + np.where(encoder.in_basket, BASKET_PSEUDO_COUNT, PSEUDO_COUNT / levels)
         return smoothed / encoder.by_column(smoothed)[:, encoder.item_columns]
 
+    def _floors(self, means: Floats) -> Floats:
+        """(clusters, numbers): the least variance about each of the `means`."""
+        return np.maximum(self.least_variances, LEAST_RELATIVE_VARIANCE * means**2)
+
     def _diagonal_coefficients(self, means: Floats, estimated_variances: Floats) -> Floats:
         """Of each number's presence, value and square. A number's weight multiplies its log density."""
-        variances = np.maximum(estimated_variances, self.least_variances)
+        variances = np.maximum(estimated_variances, self._floors(means))
         weights = self.encoder.number_weights
         at_origin = -(LOG_2PI + np.log(variances * self.units**2 / weights) + means**2 / variances) / 2
         return np.hstack([at_origin, means / variances, -0.5 / variances]) * np.tile(weights, 3)
@@ -180,7 +189,7 @@ class MixtureFamily:
         # Raising the diagonal keeps the matrix positive definite, in spite of collinear numbers and of rounding.
         diagonal = np.arange(count)
         variances = np.abs(covariances[:, diagonal, diagonal])
-        covariances[:, diagonal, diagonal] = variances * (1 + 1e-9) + self.least_variances
+        covariances[:, diagonal, diagonal] = variances * (1 + 1e-9) + self._floors(means)
         precisions, log_determinants = marginal.inverted(covariances)
         log_peaks = -(count * LOG_2PI + log_determinants) / 2
         return CorrelatedGaussians(means, precisions, log_peaks)
@@ -258,6 +267,7 @@ def _design(table_rows: Features, family: MixtureFamily) -> _Design:
     """Kept with the rows, for every round of EM and every model of the family."""
     features = family.view(table_rows)
     numbers = (features.scaled - family.medians) / family.units
+    numbers.clip(-FARTHEST, FARTHEST, out=numbers)
     has_number = ~np.isnan(features.values)
     present: Any
     if family.is_diagonal:

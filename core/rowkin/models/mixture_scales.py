@@ -12,6 +12,9 @@ from rowkin.kernels.caches import cached_function
 LOWEST_FLOOR = 1e-3
 HIGHEST_FLOOR = 1 / 3
 
+MOST_UNITS = 1e40
+"""In a column's range. No membership is quite 0, so a farther row would swell the variance of every cluster."""
+
 LEAST_SPIKE_ROWS = 30
 """In fewer rows, any value has a large share, and that is no spike."""
 
@@ -31,7 +34,8 @@ class MixtureScales(NamedTuple):
 def mixture_scales(features: Features) -> MixtureScales:
     """Kept with the rows, since the families of every kind of covariance have the same scales."""
     encoder = features.encoder
-    units = encoder.spreads / encoder.scales * np.sqrt(encoder.number_weights)
+    finest = np.ptp(features.scaled, axis=0) / MOST_UNITS
+    units = np.maximum(encoder.spreads_in(encoder.scales) * np.sqrt(encoder.number_weights), finest)
     columns = features.scaled.T / units[:, None]
     least_variances = [
         _least_variance(column, np.where(features.gaps[:, j], 0, features.weights)) for j, column in enumerate(columns)

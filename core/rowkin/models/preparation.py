@@ -94,7 +94,9 @@ def asinh_transformed(values: Floats, origins: Floats, units: Floats) -> Floats:
 
 def asinh(values: Floats, origin: Floats | float, unit: Floats | float) -> Floats:
     """Nearly linear within a unit of the origin, and logarithmic beyond."""
-    return np.arcsinh((values - origin) / unit)
+    with np.errstate(over="ignore"):
+        ratios = (values - origin) / unit
+    return np.arcsinh(np.nan_to_num(ratios, nan=np.nan))
 
 
 @cached_function

@@ -20,9 +20,9 @@ from rowkin.kernels.arrays import LABEL, Floats, Ints, Mask
 from rowkin.kernels.caches import cached_property
 from rowkin.kernels.compilation import kernel
 from rowkin.kernels.labels import sum_by_cluster
-from rowkin.kernels.lanes import NARROW, filled, narrow, store
+from rowkin.kernels.lanes import NARROW, filled, narrow, store, where
 from rowkin.results import OUTLIER
-from rowkin.statistics.tallies import Tally, add_rows
+from rowkin.statistics.tallies import CANCELLATION_NOISE, Tally, add_rows
 
 DISTANCES = ("gower", "hamming", "manhattan")
 
@@ -81,7 +81,7 @@ class ColumnSums:
         rows = len(labels)
         out = DistanceSums(own=np.zeros(rows), others=np.zeros(rows), next_cluster=np.full(rows, np.inf))
         most_values = max((len(column.values) for column in self._ranked_columns), default=0)
-        scratch = np.empty((most_values + 1, NARROW))
+        scratch = np.empty((2, most_values + 1, NARROW))
         for first in range(0, len(sizes), NARROW):
             stop = first + NARROW
             lanes = np.where((labels >= first) & (labels < stop), labels - first, OUTLIER).astype(LABEL)
@@ -183,31 +183,35 @@ def _add_number(
     lanes: Ints,
     weights: Floats,
     is_target: Mask,
-    table: Floats,
+    scratch: Floats,
     sums: Floats,
 ) -> None:
     """Add `factor` times Σ w·|x − y| to each target's sums, where x is its value and y runs over a cluster's rows.
 
-    That is x·balance − moment. `balance` is the Σ w below x less the Σ w above it, and `moment` is the same of Σ w·y.
-    `table` first holds the weight at each distinct x, and then the answer for it.
+    One sweep gives the part from the rows below each distinct x, and one back the part from those above. Each only
+    adds steps between neighbours, so no far value cancels the near ones' digits, and identical rows give exactly 0.
     """
+    table = scratch[0]  # First the weight at each distinct x, and then the answer for it.
+    from_below = scratch[1]
     zero = filled(narrow(table, (0, 0)), 0)
     for rank in range(len(values) + 1):
         store(table, (rank, 0), zero)
     for row in range(len(ranks)):
         # A row with no lane adds 0 to the first, since a branch here would be hard to predict.
         table[ranks[row], np.uint8(max(lanes[row], 0))] += weights[row] * (lanes[row] >= 0)
-    # At first every row is above x. Each one that x passes moves from one side to the other, and so counts twice.
-    balance = zero
-    moment = zero
+    last = len(values) - 1
+    passed = zero
+    summed = zero
     for rank in range(len(values)):
-        balance -= narrow(table, (rank, 0))
-        moment -= narrow(table, (rank, 0)) * values[rank]
-    for rank in range(len(values)):
-        passed = narrow(table, (rank, 0)) * 2
-        store(table, (rank, 0), (balance * values[rank] - moment) * factor)
-        balance += passed
-        moment += passed * values[rank]
+        store(from_below, (rank, 0), summed)
+        passed += narrow(table, (rank, 0))
+        summed += passed * (values[min(rank + 1, last)] - values[rank])
+    passed = zero
+    summed = zero
+    for rank in range(last, -1, -1):
+        passed += narrow(table, (rank, 0))
+        store(table, (rank, 0), (narrow(from_below, (rank, 0)) + summed) * factor)
+        summed += passed * (values[rank] - values[max(rank - 1, 0)])
     for row in range(len(ranks)):
         if is_target[row]:
             store(sums, (row, 0), narrow(sums, (row, 0)) + narrow(table, (ranks[row], 0)))
@@ -216,12 +220,14 @@ def _add_number(
 @kernel
 def _add_items(items: Items, table: Floats, is_target: Mask, sums: Floats) -> None:
     """To each target's sums, add the last line of an `_item_table`, and its line for each of the target's items."""
+    of_every_row = narrow(table, (len(table) - 1, 0))
+    noise = of_every_row * CANCELLATION_NOISE
     for row in range(len(sums)):
         if is_target[row]:
-            summed = narrow(sums, (row, 0)) + narrow(table, (len(table) - 1, 0))
+            summed = of_every_row
             for place in range(items.starts[row], items.starts[row + 1]):
                 summed += narrow(table, (items.ids[place], 0))
-            store(sums, (row, 0), summed)
+            store(sums, (row, 0), narrow(sums, (row, 0)) + where(summed > noise, summed, 0))
 
 
 @kernel
@@ -229,7 +235,7 @@ def _fold(sums: Floats, lanes: Ints, sizes: Floats, own: Floats, others: Floats,
     """Take one group of clusters' sums into the three fields of `DistanceSums`."""
     for row in range(len(sums)):
         for lane in range(len(sizes)):
-            summed = max(sums[row, lane], 0.0)  # Rounding can leave a sum just below 0.
+            summed = sums[row, lane]
             # Choosing values, and not statements, spares a branch that would be hard to predict.
             is_own = lane == lanes[row]
             own[row] += summed if is_own else 0.0

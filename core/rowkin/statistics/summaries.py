@@ -11,8 +11,6 @@ from rowkin.kernels.labels import of_own_cluster, sum_by_cluster
 
 _WEIGHT_NOISE = 1e-9
 """A difference of weights that is smaller than this is rounding error."""
-_DISTANCE_NOISE = 1e-12
-"""So is a mean distance that is smaller than this share of the largest."""
 _TINY_WEIGHT = 1e-300
 """Stands in for a divisor of 0, for a cluster that has no target."""
 
@@ -86,8 +84,7 @@ def means_of(targets: Targets, labels: Ints, sizes: Floats, sums: DistanceSums) 
     peers = own_sizes - targets.self_weights
     to_peers = sums.own - targets.self_weights * targets.self_distances
     with np.errstate(invalid="ignore", divide="ignore"):
-        noise = _DISTANCE_NOISE * sums.others.max(initial=0) / sizes.sum()
-        widths = np.where(peers > _WEIGHT_NOISE, silhouettes(to_peers / peers, sums.next_cluster, noise), 0)
+        widths = np.where(peers > _WEIGHT_NOISE, silhouettes(to_peers / peers, sums.next_cluster), 0)
         return PairMeans(
             silhouette=_ratio(weights * widths, weights, targets),
             within=_ratio(weights * to_peers, weights * peers, targets),

@@ -13,7 +13,7 @@ from rowkin.kernels.caches import cached_property
 from rowkin.kernels.compilation import kernel, step
 from rowkin.kernels.lanes import NARROW, filled, narrow, padded, store, total
 
-_CANCELLATION_NOISE = 1e-13
+CANCELLATION_NOISE = 1e-13
 """A sum that is less than this share of one of its terms is only their rounding error."""
 
 
@@ -169,6 +169,19 @@ class Scatter:
         )
         return scatter
 
+    def without_rounding(self, centroids: Centroids, rows: Ints) -> "Scatter":
+        """With exactly 0 for each cluster of identical rows, which lie only as far from their mean as it was rounded.
+
+        A mean of n values is off by at most n roundings of its own size. `rows` is (k,), and has each cluster's n.
+        """
+        rounding = np.finfo(float).eps * rows[:, None] * centroids.means
+        varies_in_numbers = (self.column_squares > centroids.sizes[:, None] * rounding**2).any(axis=1)
+        varies_in_items = self.squares > 2 * self.column_squares.sum(axis=1)
+        varies = varies_in_numbers | varies_in_items
+        return Scatter(
+            self.column_squares * varies[:, None], self.squares * varies, self.distances * varies, self.radii * varies
+        )
+
     def __add__(self, other: "Scatter") -> "Scatter":
         return Scatter(
             self.column_squares + other.column_squares,
@@ -205,7 +218,7 @@ def _scatter(
         of_items = constants[cluster]
         for place in range(points.starts[row], points.starts[row + 1]):
             of_items += item_terms[np.uint64(cluster), np.uint32(points.ids[np.uint64(place)])]
-        is_above_noise = of_items > _CANCELLATION_NOISE * constants[cluster]
+        is_above_noise = of_items > CANCELLATION_NOISE * constants[cluster]
         squared = total(of_numbers) + (of_items if is_above_noise else 0.0)
         distance = np.sqrt(squared)
         squares[cluster] += weight * squared

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rowkin.algorithms.agglomeration import join_clusters
-from rowkin.algorithms.rock.rows import Rows
+from rowkin.algorithms.rock.rows import ROUNDING, Rows
 from rowkin.distances.cluster_distances import silhouettes
 from rowkin.features.batch import Features
 from rowkin.kernels.arrays import LABEL, Ints
@@ -88,6 +88,7 @@ def _mismatch_silhouette(features: Features, labels: Ints, k: int) -> float:
         distances = 1 - similarities(shared, row_items, cluster_items)
     else:
         distances = row_items[:, None] + cluster_items - 2 * shared
+    distances[distances < ROUNDING] = 0
     to_own = distances[own_cluster]
     distances[own_cluster] = np.inf
     to_nearest_other = distances.min(axis=1)
