@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from rowkin.errors import InvalidInput, unknown
 from rowkin.features.arrow import is_list, is_number, is_time, plain_text
 from rowkin.features.columns import Column
+from rowkin.features.durations import in_seconds
 from rowkin.kernels.caches import cached_property
 
 BATCH_CELLS = 640_000
@@ -40,6 +41,7 @@ class Source:
         table = as_table(data)
         if len(set(table.column_names)) < table.num_columns:
             raise InvalidInput("Two columns have the same name. Rename one.")
+        table = pa.table([in_seconds(cells) for cells in table.columns], table.column_names)
 
         def batches(names: list[str], rows: slice = slice(None)) -> Iterable[pa.RecordBatch]:
             return table.select(names)[rows].to_batches(batch_rows(len(names)))

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rowkin.algorithms.base import Context, Fit
-from rowkin.clusterings.align import aligned
+from rowkin.clusterings.align import Previous, aligned
 from rowkin.clusterings.building import build_clusterings
 from rowkin.clusterings.clustering import Clustering
 from rowkin.clusterings.earlier import Earlier
@@ -109,7 +109,7 @@ class Steps:
         clusterings = build_clusterings(spec, shared, cards, describe_only, self.host.id_prefix)
         if align_to is None:
             return clusterings
-        previous = align_to.predictor.labels_of(self.source)
+        previous = Previous.of(align_to, self.source, self.context.table.weights)
         return [aligned(clustering, previous, align_to) for clustering in clusterings]
 
     def outcome(self, clusterings: list[Clustering], **fields: Any) -> Outcome:

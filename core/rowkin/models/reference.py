@@ -7,8 +7,10 @@ import numpy as np
 
 from rowkin.distances.space import Metric
 from rowkin.features.batch import Features
+from rowkin.features.encoder import Encoder
+from rowkin.features.sample import thin
 from rowkin.features.table import Table
-from rowkin.kernels.arrays import Ints
+from rowkin.kernels.arrays import Ints, sum_by
 
 FEWEST_ROWS = 1000
 MOST_ROWS = 10_000
@@ -29,10 +31,26 @@ class ReferenceSample:
     def of(cls, table: Table, metric: Metric) -> "ReferenceSample":
         """Evenly spaced rows of the table's pool, with duplicates apart."""
         pool = table.pool
-        limit = np.clip(MOST_CELLS // len(table.encoder.names), FEWEST_ROWS, MOST_ROWS)
+        limit = row_limit(table.encoder)
         step = math.ceil(len(pool.rows) / limit)
+        is_whole = pool.is_whole and step == 1
+        if table.encoder.row_weights and not is_whole:
+            return cls._by_weight(table, metric, limit)
         rows = pool.rows[::step]
-        # A sampled pool was drawn in proportion to weight, so its rows already count equally.
-        weights = table.weights[rows] if pool.is_whole else np.ones(len(rows))
-        features = pool.features.take(pool.merged_into[::step], weights)
-        return cls(features, rows, is_whole=pool.is_whole and step == 1, metric=metric)
+        return cls(pool.features.take(pool.merged_into[::step], table.weights[rows]), rows, is_whole, metric)
+
+    @classmethod
+    def _by_weight(cls, table: Table, metric: Metric, limit: int) -> "ReferenceSample":
+        """Even steps could miss a row that holds much of the weight. A row's weight becomes how often it is drawn."""
+        pool = table.pool
+        weights = table.weights[pool.rows]
+        # In a sampled pool, the rows also carry the weight of those left out.
+        weights = weights * (pool.features.weights / sum_by(pool.merged_into, weights))[pool.merged_into]
+        kept, drawn_weights = thin(weights, limit)
+        draws = np.rint(drawn_weights / drawn_weights.sum() * limit)
+        return cls(pool.features.take(pool.merged_into[kept], draws), pool.rows[kept], False, metric)
+
+
+def row_limit(encoder: Encoder) -> int:
+    """The most rows in a sample of a table with these features."""
+    return int(np.clip(MOST_CELLS // len(encoder.names), FEWEST_ROWS, MOST_ROWS))
