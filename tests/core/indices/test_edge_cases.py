@@ -69,7 +69,9 @@ def test_one_huge_cell_leaves_the_scores_at_scikit_learns(scale, cell, is_alone)
     assert found.silhouettes == pytest.approx(silhouette_samples(distances, labels, metric="precomputed"), abs=1e-6)
     assert scores["calinski_harabasz"] == pytest.approx(calinski_harabasz_score(points, labels))
     assert scores["davies_bouldin"] == pytest.approx(davies_bouldin_score(points, labels))
-    assert scores["dunn"] == pytest.approx(distances[~is_together].min() / distances[is_together].max(), rel=1e-6, abs=0)
+    assert scores["dunn"] == pytest.approx(
+        distances[~is_together].min() / distances[is_together].max(), rel=1e-6, abs=0
+    )
     assert scores["within_distance"] == pytest.approx(distances[is_together].sum() / (is_together.sum() - 200))
     assert not any(score.perfect for score in found.candidate.scores.values())
 
