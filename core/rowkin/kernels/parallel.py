@@ -31,7 +31,7 @@ def thread_count() -> int:
 @cache
 def _usable_cores() -> int:
     """Within the process's affinity, and its container's limit on CPU time."""
-    from joblib import cpu_count  # Slow to load.
+    from joblib import cpu_count  # type: ignore[import-untyped]  # Slow to load.
 
     return cpu_count()
 

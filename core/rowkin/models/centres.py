@@ -77,12 +77,12 @@ def _mend_cancelled_gaps(points: Points, costs: Costs, labels: Ints, least_costs
             gaps_start -= 1
             cancelled -= costs.items[points.ids[gaps_start], labels[row]]
         if cancelled and least_costs[row] < LEAST_COST_PER_CANCELLED * cancelled:
-            least_costs[row] = np.inf
+            least_costs[row] = max(_cost_around_gaps(points, row, gaps_start, costs, labels[row]), 0.0)
             for centre in range(costs.offsets.shape[1]):
-                cost = _cost_around_gaps(points, row, gaps_start, costs, centre)
+                cost = max(_cost_around_gaps(points, row, gaps_start, costs, centre), 0.0)
                 if cost < least_costs[row]:
                     labels[row] = centre
-                    least_costs[row] = max(cost, 0.0)
+                    least_costs[row] = cost
 
 
 @step
