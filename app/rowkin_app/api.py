@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import gc
 import socket
+import sys
 import threading
 from collections.abc import AsyncIterator
 from functools import cache, partial
@@ -19,10 +20,11 @@ from prometheus_client import CollectorRegistry, Histogram
 from rowkin_app import errors, openapi
 from rowkin_app.access import is_loopback
 from rowkin_app.gate import Gate
-from rowkin_app.models import ModelCache
+from rowkin_app.helpers.pool import Helpers, InProcess
 from rowkin_app.path_prefix import PathPrefix
 from rowkin_app.routes import catalogue, clusterings, datasets, jobs, operations, web
 from rowkin_app.service import Service
+from rowkin_app.turns import MemoryAllowance
 from rowkin_app.watch import Watcher
 from rowkin_store import schema
 from rowkin_store.reading.isolated import Readers
@@ -33,6 +35,8 @@ from rowkin_workers.reaper import start_housekeeping
 SHUTDOWN_SECONDS = 10
 """How long a shutdown waits for open requests, and for each housekeeping thread."""
 KEEP_ALIVE_SECONDS = 75
+SWITCH_SECONDS = 0.0005
+"""How long a busy thread may keep Python's lock from another. A small request needs it dozens of times."""
 
 
 def routes(**options: Any) -> FastAPI:
@@ -58,7 +62,8 @@ def routes(**options: Any) -> FastAPI:
 def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, warm: bool) -> FastAPI:
     """The whole service. With no `runner`, jobs go to the broker.
 
-    `is_public` says that it listens beyond loopback, and `warm` starts a file reader before the first upload.
+    `is_public` says that it listens beyond loopback. `warm` is for a service that will last: it starts a file reader
+    before the first upload, and gives heavy reads to helper processes.
     """
     if store.database.is_sqlite:
         schema.migrate(store.database)
@@ -71,6 +76,8 @@ def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, war
         stopping = threading.Event()
         dispatcher = celery_dispatcher(store, celery_app(store.settings))
     readers = Readers()
+    helpers = Helpers(store) if warm else InProcess(store)
+    store.settings.folder()  # Large replies wait there.
 
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -86,6 +93,7 @@ def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, war
         for thread in housekeepers:
             await asyncio.to_thread(thread.join, SHUTDOWN_SECONDS)
         readers.close()
+        helpers.close()
         store.database.engine.dispose()
 
     metrics = CollectorRegistry()
@@ -95,7 +103,8 @@ def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, war
         store=store,
         dispatcher=dispatcher,
         watcher=Watcher(store.database, stopping),
-        models=ModelCache(store.blobs),
+        helpers=helpers,
+        memory=MemoryAllowance(store.settings.max_open_bytes),
         readers=readers,
         metrics=metrics,
         stopping=stopping,
@@ -126,6 +135,7 @@ class Server(uvicorn.Server):
         gc.freeze()  # A collection that walks all the loaded libraries would stall a request.
 
     def serve_forever(self) -> None:
+        sys.setswitchinterval(SWITCH_SECONDS)
         with self.socket:
             self.run([self.socket])
 

@@ -3,24 +3,19 @@
 import logging
 from typing import Any
 
-import sqlalchemy as sa
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from rowkin.errors import InvalidInput, unknown
-from rowkin.specs.base import Spec
+from rowkin.errors import InvalidInput
+from rowkin_app import bodies
 from rowkin_store.problems import Fault, Problem, Refusal, problem_of
-from rowkin_store.reading.options import ReadOptions
-from rowkin_store.requests import KINDS
 
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "5"}}
-_MAX_SENTENCES = 5
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "5"}}
 _PROBLEM = {"content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     422: {"description": "The request cannot be carried out as it is.", **_PROBLEM},
@@ -54,7 +49,7 @@ def install(app: FastAPI) -> None:
 
 def _problem(error: Exception) -> Problem:
     if isinstance(error, RequestValidationError):
-        return Fault.INVALID_INPUT.problem(" ".join(map(_sentence, error.errors()[:_MAX_SENTENCES])))
+        return Fault.INVALID_INPUT.problem(_in_words(error))
     if isinstance(error, HTTPException):
         if isinstance(error.__cause__, Refusal):  # FastAPI wraps whatever is raised while it reads a body.
             return error.__cause__.problem
@@ -62,36 +57,12 @@ def _problem(error: Exception) -> Problem:
         return fault.problem(f"{error.detail.rstrip('.')}. /docs describes every route.")
     if isinstance(error, ClientDisconnect):
         return Fault.BAD_REQUEST.problem("The connection closed before the body was complete.")
-    if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError) and "disk is full" not in str(error):
-        return Fault.UNAVAILABLE.problem("The database is not answering. Try again shortly.")
     return problem_of(error)
 
 
-def _sentence(error: dict[str, Any]) -> str:
-    """One of pydantic's errors in words. Whatever comes from the request is cut short."""
-    path = [str(part)[:60] for part in error["loc"]]
-    if error["type"] == "json_invalid":
-        return f"The body is not JSON: {error['ctx']['error']} at character {path[-1]}."
-    if error["type"].startswith("union_tag") and path == ["body"]:
-        return str(unknown("job kind", error["ctx"].get("tag", ""), KINDS))
-    if path == ["body"] and error["type"] != "value_error":
-        return "The body must be a JSON object, sent with `Content-Type: application/json`."
-    if error["type"] == "extra_forbidden":
-        return _unknown_name(path[-1], is_in_query=path[0] == "query")
-    message = error["msg"].removeprefix("Value error, ")[:500].rstrip(".")
-    if not message.endswith("?"):
-        message += "."
-    field = ".".join(path[1:])
-    return f"`{field}`: {message}" if field else message
-
-
-def _unknown_name(name: str, is_in_query: bool) -> str:
-    """The name may be right in another kind of request, so it is never suggested for itself."""
-    if is_in_query:
-        return str(unknown("option", name, sorted({"name", *ReadOptions.model_fields} - {name})))
-    return str(unknown("field", name, sorted(_fields_of(Spec) - {name})))
-
-
-def _fields_of(model: type[BaseModel]) -> set[str]:
-    """The fields of the model and of all its descendants."""
-    return set(model.model_fields).union(*map(_fields_of, model.__subclasses__()))
+def _in_words(invalid: RequestValidationError) -> str:
+    """For the parameters, and for a body that is missing or is not sent as JSON. The routes parse the others."""
+    errors = invalid.errors()
+    if any(error["loc"][0] == "body" for error in errors):
+        return bodies.NOT_AN_OBJECT
+    return bodies.in_words([{**error, "loc": error["loc"][1:]} for error in errors])

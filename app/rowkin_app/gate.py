@@ -1,7 +1,8 @@
-"""The middleware that every request passes: it gets an id, access and body limits are checked, and it is logged."""
+"""The middleware that every request passes: it gets an id, its access is checked, and it is logged."""
 
 import logging
 import time
+from contextlib import AsyncExitStack
 
 from prometheus_client import Histogram
 from starlette.concurrency import run_in_threadpool
@@ -10,7 +11,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rowkin_app import errors
 from rowkin_app.access import Authenticator
-from rowkin_app.body_limits import limit_body
 from rowkin_store import logs
 from rowkin_store.database import new_id
 from rowkin_store.store import Store
@@ -25,7 +25,6 @@ class Gate:
     def __init__(self, app: ASGIApp, store: Store, is_public: bool, durations: Histogram) -> None:
         """`is_public` is passed to `Authenticator`. `durations` has the labels route and status."""
         self._app = app
-        self._settings = store.settings
         self._authenticator = Authenticator(store.database, is_public)
         self._durations = durations
 
@@ -47,7 +46,8 @@ class Gate:
         try:
             if scope["path"].startswith(_PROTECTED_PATHS):
                 scope["state"]["workspace"] = await run_in_threadpool(self._authenticator.workspace_of, scope)
-            await self._app(scope, limit_body(scope, receive, self._settings), send_with_headers)
+            async with AsyncExitStack() as scope["state"]["closing"]:  # For what must last until the reply is sent.
+                await self._app(scope, receive, send_with_headers)
         except Exception as error:
             if status:  # It is too late to send a problem instead.
                 raise

@@ -9,8 +9,12 @@ from fastapi import Depends, Header, Path, Query, Request
 from fastapi.security import HTTPBearer
 from prometheus_client import CollectorRegistry
 from pydantic import BaseModel
+from starlette.concurrency import run_in_threadpool
 
-from rowkin_app.models import ModelCache
+from rowkin_app.helpers.errands import Errand
+from rowkin_app.helpers.pool import Helpers, InProcess
+from rowkin_app.spools import KeptReplies, Spool
+from rowkin_app.turns import Lane, Lanes, MemoryAllowance
 from rowkin_app.watch import Watcher
 from rowkin_store.reading.isolated import Readers
 from rowkin_store.requests import ID_PATTERN
@@ -27,12 +31,39 @@ class Service:
     store: Store
     dispatcher: Dispatcher
     watcher: Watcher
-    models: ModelCache
+    helpers: Helpers | InProcess
     readers: Readers
     metrics: CollectorRegistry
     stopping: threading.Event
+    memory: MemoryAllowance
+    lanes: Lanes = field(default_factory=Lanes)
+    kept: KeptReplies = field(default_factory=KeptReplies)
     open_streams: Counter[str] = field(default_factory=Counter)
     """The number of event streams of each workspace."""
+
+    async def reply_to(self, errand: Errand, lane: Lane) -> Spool:
+        """Have a helper run the errand, when its workspace's turn comes."""
+        return await lane.run(errand.workspace, self._spooled_reply, errand)
+
+    async def document(self, errand: Errand) -> Spool:
+        """The errand's reply, which is made only if it is not kept from an earlier request."""
+        key = errand, await self.lanes.queries.run(errand.workspace, self._edition_of, errand)
+        reply = self.kept.get(key)
+        if reply is None:
+            async with self.lanes.documents.turn(errand.workspace):
+                # A workspace has one turn at a time, so a request ahead of this one may have made it by now.
+                reply = self.kept.get(key) or await run_in_threadpool(self._spooled_reply, errand)
+                self.kept.keep(key, reply)
+        return reply
+
+    def _edition_of(self, errand: Errand) -> int:
+        with self.store.database.reading() as connection:
+            return errand.edition(connection)
+
+    def _spooled_reply(self, errand: Errand) -> Spool:
+        reply = Spool(self.store.settings.data_dir)
+        self.helpers.run(errand, reply.write)
+        return reply
 
 
 class Page(BaseModel, Generic[Item]):

@@ -1,7 +1,9 @@
 """Checks a job request against its datasets and the limits before it is queued."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rowkin.errors import InvalidInput, TooLarge, unknown
 from rowkin.features.columns import Column
@@ -28,6 +30,8 @@ ROW_BYTES = 48
 ROW_BYTES_PER_CANDIDATE = 3
 
 GENERATED_CELL_BYTES = 8
+READABLE_CELLS = 200_000
+"""The most that checking one request may read. What only more rows could show is left for the job to find."""
 
 
 @dataclass(frozen=True)
@@ -39,32 +43,42 @@ class Admission:
 
 def admit(store: Store, workspace: str, request: AnyRequest) -> Admission:
     """Sort a request into the short or the long queue. Raises `InvalidInput` or `Refusal` for one that cannot run."""
+    inputs = dataset_ids(request)
     with store.database.reading() as connection:
-        tables = [datasets.get(connection, workspace, dataset_id) for dataset_id in dataset_ids(request)]
-        inputs = [table.id for table in tables]
-        earlier_id = earlier_clustering_id(request)
-        if earlier_id:
+        datasets.check_listed(connection, workspace, inputs, store.settings.max_profile_bytes)
+
+    @lru_cache(maxsize=1)  # A study's profiles are read one at a time.
+    def dataset_of(dataset_id: str) -> StoredDataset:
+        with store.database.reading() as connection:
+            return datasets.get(connection, workspace, dataset_id)
+
+    earlier_id = earlier_clustering_id(request)
+    if earlier_id:
+        with store.database.reading() as connection:
             earlier = clusterings.locate(connection, workspace, earlier_id)
-            inputs.append(earlier.dataset_id)
-            for table in tables:
-                fitted_on = datasets.get(connection, workspace, earlier.dataset_id)
-                _check_features_of_earlier(json.loads(earlier.columns), fitted_on, table)
-    cells = _check_and_cost(store, request, tables)
+        for dataset_id in inputs:
+            fitted_on = dataset_of(earlier.dataset_id)
+            _check_features_of_earlier(json.loads(earlier.columns), fitted_on, dataset_of(dataset_id))
+        inputs.append(earlier.dataset_id)
+    with datasets.reading_tables(store.database, workspace, inputs):
+        cells = _check_and_cost(store, request, dataset_of)
     return Admission(inputs, queue="long" if cells >= store.settings.long_job_cells else "short")
 
 
-def _check_and_cost(store: Store, request: AnyRequest, tables: list[StoredDataset]) -> float:
+def _check_and_cost(store: Store, request: AnyRequest, dataset_of: Callable[[str], StoredDataset]) -> float:
     """Check what is particular to the kind of job, and return its cost in cells."""
     if isinstance(request, GenerateJob):
         return _check_generation(request, store.settings)
     if isinstance(request, StudyJob):
+        readable_cells = READABLE_CELLS // len(request.datasets)
         return sum(
-            _check_table_job(store, request.sweep_of(labelled), table) + STUDY_OVERHEAD_CELLS
-            for labelled, table in zip(request.datasets, tables, strict=True)
+            _check_table_job(store, request.sweep_of(table), dataset_of(table.dataset_id), readable_cells)
+            + STUDY_OVERHEAD_CELLS
+            for table in request.datasets
         )
     if isinstance(request, specs.TableJob):
-        return _check_table_job(store, request, tables[0])
-    return sum(table.rows * len(table.columns) for table in tables)
+        return _check_table_job(store, request, dataset_of(request.dataset_id), READABLE_CELLS)
+    return sum(table.rows * len(table.columns) for table in map(dataset_of, dataset_ids(request)))
 
 
 def _check_generation(request: GenerateJob, limits: Settings) -> int:
@@ -76,11 +90,11 @@ def _check_generation(request: GenerateJob, limits: Settings) -> int:
     return cells
 
 
-def _check_table_job(store: Store, spec: specs.TableJob, dataset: StoredDataset) -> float:
+def _check_table_job(store: Store, spec: specs.TableJob, dataset: StoredDataset, readable_cells: int) -> float:
     """Return the job's cost in cells."""
     source = dataset.source(store.blobs)
     kinds = check(spec, source)
-    check_k(spec, source, kinds)
+    check_k(spec, source, kinds, readable_cells)
     candidates = _expected_candidates(spec)
     _check_levels(dataset, kinds, store.settings)
     _check_counts(_largest_k(spec), candidates, store.settings)

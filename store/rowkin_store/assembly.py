@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from rowkin.errors import InvalidInput
+from rowkin.errors import InvalidInput, TooLarge
 from rowkin.features.source import Source
 from rowkin_store import datasets, uploads
 from rowkin_store.idempotency import IdempotentRequest
@@ -24,6 +24,9 @@ def assemble(store: Store, request: IdempotentRequest, name: str, part_ids: list
     """Join the parts in order, and return the new dataset's id. Each column's kind is decided anew from them all."""
     with store.database.reading() as connection:
         parts = [datasets.get(connection, request.workspace, part_id) for part_id in part_ids]
+    cells = sum(part.rows * len(part.columns) for part in parts)
+    if cells > store.settings.max_cells:
+        raise TooLarge(f"The parts have {cells:,} cells; the limit is {store.settings.max_cells:,}. Join fewer.")
     sources = [part.source(store.blobs) for part in parts]
     types = {column: _common_type(sources, column) for column in _common_columns(sources)}
     joined = RawTable(list(types), partial(_joined_batches, sources, types), notes=[f"Joined {len(parts)} parts."])

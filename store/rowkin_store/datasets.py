@@ -1,20 +1,25 @@
 """Datasets: a row in the database, and a Parquet file beside the original upload. They never change."""
 
+import json
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
 
+from rowkin.errors import TooLarge
 from rowkin.features.columns import Column
 from rowkin.features.source import Source, batch_rows
-from rowkin_store import jobs, pending_deletions, tables
+from rowkin_store import idempotency, jobs, pending_deletions, tables
 from rowkin_store.blobs import Blobs
-from rowkin_store.database import Connection, Now, page
+from rowkin_store.database import Connection, Database, Now
+from rowkin_store.paging import page
 from rowkin_store.problems import Fault, Refusal, not_found
 from rowkin_store.reading.columns.rule import ColumnRule
 from rowkin_store.reading.ingest import Ingested
@@ -39,12 +44,16 @@ class StoredDataset(Dataset):
     rules: dict[str, ColumnRule]
     prefix: str
 
+    @property
+    def table_path(self) -> str:
+        return f"{self.prefix}/{TABLE_FILE}"
+
     def source(self, blobs: Blobs) -> Source:
         """The table as the core reads it. Only the row groups and columns that are asked for are fetched."""
 
         def batches(names: list[str], rows: slice = slice(0, self.rows)) -> Iterator[pa.RecordBatch]:
-            with blobs.open(f"{self.prefix}/{TABLE_FILE}") as file:
-                yield from _read_batches(pq.ParquetFile(file, pre_buffer=False), names, rows)
+            with blobs.open_parquet(self.table_path) as parquet:
+                yield from _read_batches(parquet, names, rows)
 
         return Source(self.columns, self.rows, batches)
 
@@ -73,6 +82,7 @@ def store_files(blobs: Blobs, prefix: str, table: Path, originals: list[Path]) -
 def create(connection: Connection, workspace: str, dataset_id: str, name: str, prefix: str, ingested: Ingested) -> None:
     """Insert the row of a dataset whose files are already under `prefix`."""
     profile = ingested.model_dump(mode="json")
+    profile["profile_bytes"] = profile_bytes_of(ingested)
     connection.execute(
         tables.datasets.insert().values(
             id=dataset_id, workspace=workspace, name=name, prefix=prefix, created_at=Now(), **profile
@@ -88,10 +98,84 @@ def get(connection: Connection, workspace: str, dataset_id: str) -> StoredDatase
     return StoredDataset.model_validate(row)
 
 
-def inputs_of(connection: Connection, workspace: str, job_id: str) -> dict[str, StoredDataset]:
-    """The datasets that a job depends on, by id."""
-    ids = connection.scalars(_input_ids(job_id)).all()
-    return {dataset_id: get(connection, workspace, dataset_id) for dataset_id in ids}
+def get_json(connection: Connection, workspace: str, dataset_id: str) -> str:
+    """The `Dataset` as the API sends it. Raises a `Refusal` if the workspace has none such."""
+    row = connection.execute(_unparsed("columns").filter_by(workspace=workspace, id=dataset_id)).first()
+    if row is None:
+        raise not_found("dataset", dataset_id)
+    return _as_json(row, "columns")
+
+
+def list_json(connection: Connection, workspace: str, size: int, token: str | None) -> tuple[list[str], str | None]:
+    """Return a page of the workspace's datasets, newest first and as `get_json` does, and the token of the next."""
+    owned = _unparsed("columns").filter_by(workspace=workspace)
+    rows, next_token = page(connection, owned, tables.datasets.c.profile_bytes, size, token)
+    return [_as_json(row, "columns") for row in rows], next_token
+
+
+def inputs_json(connection: Connection, job_id: str) -> dict[str, str]:
+    """The JSON of each `StoredDataset` that a job depends on, by id."""
+    query = _unparsed("columns", "rules").where(tables.datasets.c.id.in_(_input_ids(job_id)))
+    return {row.id: _as_json(row, "columns", "rules", prefix=row.prefix) for row in connection.execute(query)}
+
+
+def input_cells(connection: Connection, job_id: str) -> int:
+    """Rows times columns, over the datasets that a job depends on."""
+    cells = tables.datasets.c.rows * sa.func.json_array_length(tables.datasets.c["columns"])
+    return sum(connection.scalars(sa.select(cells).where(tables.datasets.c.id.in_(_input_ids(job_id)))))
+
+
+def _unparsed(*names: str) -> sa.Select[Any]:
+    """Selects datasets with these parts of their profiles as text. A wide table's takes long to parse."""
+    small = tables.datasets.c["id", "name", "rows", "created_at", "notes", "prefix"]
+    return sa.select(*small, *(sa.cast(tables.datasets.c[name], sa.Text).label(name) for name in names))
+
+
+def _as_json(row: sa.Row[Any], *unparsed: str, **more: str) -> str:
+    heading = Dataset.model_validate({**row._mapping, "columns": []}).model_dump_json(exclude={"columns"})
+    texts = {name: row._mapping[name] for name in unparsed} | {name: json.dumps(value) for name, value in more.items()}
+    members = "".join(f',"{name}":{text}' for name, text in texts.items())
+    return f"{heading.removesuffix('}')}{members}}}"
+
+
+def check_listed(connection: Connection, workspace: str, dataset_ids: Collection[str], max_bytes: int) -> None:
+    """Refuse a list with an unknown dataset, or whose profiles come to over `max_bytes`. No profile is read."""
+    check_profile_bytes(sum(profile_sizes(connection, workspace, dataset_ids)), max_bytes)
+
+
+def profile_sizes(connection: Connection, workspace: str, dataset_ids: Collection[str]) -> list[int]:
+    """The bytes of each dataset's profile. Raises a `Refusal` if the workspace lacks one of them."""
+    query = sa.select(*tables.datasets.c["id", "profile_bytes"]).filter_by(workspace=workspace)
+    sizes = {
+        row.id: row.profile_bytes for row in connection.execute(query.where(tables.datasets.c.id.in_(dataset_ids)))
+    }
+    for dataset_id in dataset_ids:
+        if dataset_id not in sizes:
+            raise not_found("dataset", dataset_id)
+    return [sizes[dataset_id] for dataset_id in dataset_ids]
+
+
+@contextmanager
+def reading_tables(database: Database, workspace: str, dataset_ids: Collection[str]) -> Iterator[None]:
+    """If the block fails because one of these datasets was deleted under it, the caller is told that instead."""
+    try:
+        yield
+    except Exception:
+        with database.reading() as connection:
+            profile_sizes(connection, workspace, dataset_ids)
+        raise
+
+
+def check_profile_bytes(profile_bytes: int, max_bytes: int) -> None:
+    if profile_bytes > max_bytes:
+        raise TooLarge(
+            f"The profiles of the columns come to {profile_bytes:,} bytes; the limit is {max_bytes:,}. "
+            "Use fewer tables or columns at once."
+        )
+
+
+def profile_bytes_of(ingested: Ingested) -> int:
+    return len(json.dumps(ingested.model_dump(mode="json", include={"columns", "rules"})))
 
 
 def lock_inputs(connection: Connection, job_id: str) -> None:
@@ -107,12 +191,6 @@ def _input_ids(job_id: str) -> sa.Select[str]:
     return sa.select(tables.job_inputs.c.dataset_id).filter_by(job_id=job_id)
 
 
-def list_page(connection: Connection, workspace: str, size: int, token: str | None) -> tuple[list[Dataset], str | None]:
-    """Return a page of the workspace's datasets, newest first, and the token of the next."""
-    rows, next_token = page(connection, sa.select(tables.datasets).filter_by(workspace=workspace), size, token)
-    return [Dataset.model_validate(row) for row in rows], next_token
-
-
 def delete(connection: Connection, workspace: str, dataset_id: str, cascade: bool) -> None:
     """Delete a dataset and its jobs. Without `cascade`, refuse unless each of them failed or was cancelled."""
     owned = sa.select(tables.datasets.c.prefix).filter_by(workspace=workspace, id=dataset_id)
@@ -120,7 +198,8 @@ def delete(connection: Connection, workspace: str, dataset_id: str, cascade: boo
     if prefix is None:
         raise not_found("dataset", dataset_id)
     query = sa.select(tables.jobs.c.id, tables.jobs.c.status).join(tables.job_inputs).filter_by(dataset_id=dataset_id)
-    dependents = connection.execute(query.order_by(tables.jobs.c.id)).all()
+    # The lock waits for any delete of one of these jobs, which is then left out.
+    dependents = connection.execute(query.order_by(tables.jobs.c.id).with_for_update(of=tables.jobs)).all()
     blocking = [job for job in dependents if job.status not in ("failed", "cancelled")]
     if blocking and not cascade:
         detail = f"{len(blocking)} jobs depend on this dataset. Add `cascade=true` to delete them too."
@@ -128,4 +207,5 @@ def delete(connection: Connection, workspace: str, dataset_id: str, cascade: boo
     for job in dependents:
         jobs.delete(connection, workspace, job.id)
     connection.execute(tables.datasets.delete().filter_by(id=dataset_id))
+    idempotency.forget(connection, dataset_id)
     pending_deletions.schedule(connection, prefix)

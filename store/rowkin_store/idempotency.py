@@ -52,6 +52,11 @@ class IdempotentRequest:
             raise Refusal(Fault.CONFLICT, "The dataset was deleted meanwhile. Upload it again.") from None
 
 
+def forget(connection: Connection, resource_id: str) -> None:
+    """Free the key that made a job or a dataset which is being deleted."""
+    connection.execute(keys.delete().filter_by(resource_id=resource_id))
+
+
 def forget_old(connection: Connection) -> None:
     """Free the keys that were used over `KEPT_SECONDS` ago."""
     connection.execute(keys.delete().where(keys.c.created_at < Now() - KEPT_SECONDS))

@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from rowkin.results import Best, Result
-from rowkin_store import pending_deletions, tables
-from rowkin_store.database import Connection, Now, new_id, page
+from rowkin_store import contents, idempotency, pending_deletions, tables
+from rowkin_store.database import Connection, Now, new_id
+from rowkin_store.paging import page
 from rowkin_store.problems import Fault, Problem, Refusal, not_found
 from rowkin_store.tables import job_inputs, jobs, tasks
 
@@ -43,6 +44,11 @@ class JobRow(NamedTuple):
     finished_at: float | None
     error: dict[str, Any] | None
     prefix: str | None
+    plan: dict[str, Any] | None
+    run_seconds: float
+    counted_at: float | None
+    renames: int
+    spec_bytes: int
     result: str | None = None
     """JSON, once the job has succeeded and if it was asked for."""
 
@@ -78,7 +84,7 @@ class Job(BaseModel):
     id: str
     kind: str
     status: Status
-    attempt: int = Field(description="0 until a worker claims the job; higher than 1 after a worker was lost.")
+    attempt: int = Field(description="0 until a worker claims the job; higher than 1 if it had to start again.")
     progress: Progress
     spec: dict[str, Any] = Field(description="As it was submitted.")
     created_at: datetime
@@ -133,6 +139,7 @@ def submit(
             created_at=Now(),
             kind=spec["kind"],
             spec=spec,
+            spec_bytes=len(json.dumps(spec)),
             queue=queue,
             status="queued",
             attempt=0,
@@ -150,7 +157,13 @@ def submit(
 
 
 def add_tasks(
-    connection: Connection, job_id: str, workspace: str, queue: Queue, stage: int, parts: Sequence[int | None]
+    connection: Connection,
+    job_id: str,
+    workspace: str,
+    queue: Queue,
+    stage: int,
+    parts: Sequence[int | None],
+    attempts_made: int = 0,
 ) -> None:
     """Queue a task for each of `parts`. A part of None is the leading task."""
     insert = tasks.insert().values(
@@ -160,7 +173,7 @@ def add_tasks(
         queue=queue,
         stage=stage,
         status="queued",
-        attempt=0,
+        attempt=attempts_made,
         losses=0,
     )
     connection.execute(insert, [{"id": new_id("task"), "part": part} for part in parts])
@@ -187,7 +200,7 @@ def list_page(
         query = query.filter_by(status=status)
     if dataset_id:
         query = query.where(jobs.c.id.in_(sa.select(job_inputs.c.job_id).filter_by(dataset_id=dataset_id)))
-    rows, next_token = page(connection, query, size, token)
+    rows, next_token = page(connection, query, jobs.c.spec_bytes, size, token)
     return [record(JobRow(**row._mapping)) for row in rows], next_token
 
 
@@ -219,6 +232,7 @@ def end(connection: Connection, job: JobRow, status: Status, error: Problem | No
     has_run = any(attempt > 0 for attempt in task_attempts)
     had_parts = len(task_attempts) > 1
     if has_run and status != "succeeded":
+        contents.discard(connection, job.id)
         pending_deletions.schedule_now_and_later(connection, prefix)
     elif had_parts:
         pending_deletions.schedule_now_and_later(connection, f"{prefix}/parts")
@@ -234,6 +248,8 @@ def cancel(connection: Connection, workspace: str, job_id: str) -> None:
 def delete(connection: Connection, workspace: str, job_id: str) -> None:
     """Delete a job in any status, with its tasks, events, clusterings and blobs."""
     job = get(connection, workspace, job_id, lock=True)
+    contents.discard(connection, job_id)
+    idempotency.forget(connection, job_id)
     connection.execute(jobs.delete().filter_by(id=job_id))
     if job.kind == "generate" and job.status == "succeeded":
         return  # The dataset that it made outlives it, and owns the blobs.
@@ -243,11 +259,11 @@ def delete(connection: Connection, workspace: str, job_id: str) -> None:
         pending_deletions.schedule_now_and_later(connection, prefix_of(workspace, job_id))
 
 
-def events_after(connection: Connection, job_id: str, number: int) -> list[StoredEvent]:
-    """The job's events that are numbered above `number`, in order."""
+def events_after(connection: Connection, job_id: str, number: int, limit: int) -> list[StoredEvent]:
+    """The job's first `limit` events that are numbered above `number`, in order."""
     events = tables.events.c
     query = sa.select(events.number, events.name, events.data).where(events.job_id == job_id, events.number > number)
-    return [StoredEvent(*row) for row in connection.execute(query.order_by(events.number))]
+    return [StoredEvent(*row) for row in connection.execute(query.order_by(events.number).limit(limit))]
 
 
 def states(connection: Connection, job_ids: Collection[str]) -> dict[str, JobState]:

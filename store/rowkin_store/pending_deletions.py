@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from rowkin_store.blobs import Blobs
 from rowkin_store.database import Connection, Database, Now, new_id
+from rowkin_store.tables import blob_holds as holds
 from rowkin_store.tables import pending_deletions as deletions
 
 log = logging.getLogger(__name__)
@@ -37,10 +38,27 @@ def cancel(connection: Connection, prefix: str) -> bool:
     return bool(connection.execute(not_yet_due).rowcount)
 
 
+def hold(connection: Connection, hold_id: str, prefixes: list[str], seconds: float) -> None:
+    """Put off any deletion of the blobs under `prefixes` for `seconds`, in place of an earlier hold with this id.
+
+    A deletion may be under way already, so look for the blobs' owner again once the hold is committed.
+    """
+    release(connection, hold_id)
+    insert = holds.insert().values(id=hold_id, held_until=Now() + seconds)
+    connection.execute(insert, [{"prefix": prefix} for prefix in prefixes])
+
+
+def release(connection: Connection, hold_id: str) -> None:
+    connection.execute(holds.delete().filter_by(id=hold_id))
+
+
 def delete_due(database: Database, blobs: Blobs) -> None:
     """Carry out a batch of due deletions. One that fails is put off, and holds up neither the rest nor the caller."""
+    is_within = sa.func.substr(holds.c.prefix, 1, sa.func.length(deletions.c.prefix)) == deletions.c.prefix
+    is_held = sa.exists().where(is_within, holds.c.held_until > Now())
+    query = sa.select(deletions).where(deletions.c.due_at <= Now(), ~is_held).limit(BATCH_SIZE)
     with database.reading() as connection:
-        due = connection.execute(sa.select(deletions).where(deletions.c.due_at <= Now()).limit(BATCH_SIZE)).all()
+        due = connection.execute(query).all()
     if not due:
         return
     done = []
@@ -56,3 +74,4 @@ def delete_due(database: Database, blobs: Blobs) -> None:
     with database.writing() as connection:
         connection.execute(deletions.delete().where(deletions.c.id.in_(done)))
         connection.execute(deletions.update().where(deletions.c.id.in_(failed)).values(due_at=Now() + RETRY_SECONDS))
+        connection.execute(holds.delete().where(holds.c.held_until <= Now()))  # Those of killed processes.

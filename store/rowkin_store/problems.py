@@ -1,10 +1,13 @@
 """Every way that a request or a job can fail, as RFC 9457 problems."""
 
 from enum import Enum
+from typing import Self
 
+import sqlalchemy as sa
 from pydantic import BaseModel, Field
 
 from rowkin.errors import InvalidInput, TooLarge
+from rowkin_store.object_store import StorageUnavailable
 
 # The system, Arrow, SQLite and the object stores raise errors of different classes for a full disk.
 _SIGNS_OF_A_FULL_DISK = ("No space left", "No space is left", "disk is full", "File too large")
@@ -50,6 +53,13 @@ class Refusal(Exception):
         super().__init__(detail)
         self.problem = fault.problem(detail)
 
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        """For a problem that arose in another process."""
+        refusal = cls(Fault.INTERNAL, problem.detail)
+        refusal.problem = problem
+        return refusal
+
 
 def not_found(what: str, identifier: str) -> Refusal:
     """The refusal of an unknown id, where `what` is a word such as "job"."""
@@ -68,4 +78,8 @@ def problem_of(error: BaseException) -> Problem:
         return Fault.OVER_LIMIT.problem("It ran out of memory. Use fewer rows, columns or candidates.")
     if any(sign in str(error) for sign in _SIGNS_OF_A_FULL_DISK):
         return Fault.STORAGE_FULL.problem("The disk is full, and nothing was stored. Free some space and try again.")
+    if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError):
+        return Fault.UNAVAILABLE.problem("The database is not answering. Try again shortly.")
+    if isinstance(error, StorageUnavailable):
+        return Fault.UNAVAILABLE.problem("The storage is not answering, or refuses the service. Its log has the cause.")
     return Fault.INTERNAL.problem("Something went wrong on the server. Its log has the cause.")

@@ -23,6 +23,15 @@ def _owned_by(owner: str, **options: Any) -> sa.Column[Any]:
     return sa.Column(f"{owner}_id", sa.Text, reference, nullable=False, **options)
 
 
+def _from_zero(name: str, kind: Any) -> sa.Column[Any]:
+    return _required(name, kind, server_default="0")
+
+
+def _of_clustering() -> sa.Column[Any]:
+    """It is no foreign key, for the reason that `contents.py` gives."""
+    return sa.Column("clustering_id", sa.Text, primary_key=True)
+
+
 def _common_columns() -> list[sa.Column[Any]]:
     """Ids sort by age. Times are seconds since 1970 on the database's clock."""
     return [sa.Column("id", sa.Text, primary_key=True), _required("workspace"), _required("created_at", sa.Double)]
@@ -46,6 +55,7 @@ datasets = sa.Table(
     _required("notes", sa.JSON),
     _required("rules", sa.JSON),
     _required("prefix"),
+    _from_zero("profile_bytes", sa.BigInteger),  # Of `columns` and `rules`.
     sa.Index(None, "workspace", "id"),
 )
 
@@ -66,6 +76,11 @@ jobs = sa.Table(
     sa.Column("result", sa.Text, comment="JSON, sent to clients as it is."),
     sa.Column("error", sa.JSON(none_as_null=True)),
     sa.Column("prefix", sa.Text, comment="Where the successful attempt left its blobs."),
+    sa.Column("plan", sa.JSON(none_as_null=True)),  # Set when the job is spread.
+    _from_zero("run_seconds", sa.Double),  # For which any worker has run it, up to `counted_at`.
+    sa.Column("counted_at", sa.Double),
+    _from_zero("renames", sa.Integer),  # Of its clusters, which is all that can change once it has succeeded.
+    _from_zero("spec_bytes", sa.BigInteger),
     sa.Index(None, "workspace", "id"),
     sa.Index(None, "status", "workspace"),
 )
@@ -115,12 +130,13 @@ clusterings = sa.Table(
     _required("outliers", sa.BigInteger),
     _required("details"),
     _required("columns", comment="JSON: each feature and its kind."),
+    sa.Column("weighted_outliers", sa.Double),
 )
 
 scores = sa.Table(
     "scores",
     metadata,
-    _owned_by("clustering", primary_key=True),
+    _of_clustering(),
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("value", sa.Double),
     _required("exact", sa.Boolean),
@@ -134,18 +150,19 @@ scores = sa.Table(
 clusters = sa.Table(
     "clusters",
     metadata,
-    _owned_by("clustering", primary_key=True),
+    _of_clustering(),
     sa.Column("cluster", sa.Integer, primary_key=True, autoincrement=False),
     _required("name"),
     _required("size", sa.BigInteger),
     _required("scores"),
+    sa.Column("weighted_size", sa.Double),
     sqlite_with_rowid=False,
 )
 
 descriptors = sa.Table(
     "descriptors",
     metadata,
-    _owned_by("clustering", primary_key=True),
+    _of_clustering(),
     sa.Column("cluster", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("rank", sa.Integer, primary_key=True, autoincrement=False),
     _required("column"),
@@ -156,6 +173,21 @@ descriptors = sa.Table(
     sqlite_with_rowid=False,
 )
 
+discarded_clusterings = sa.Table(
+    "discarded_clusterings",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    _required("job_id"),
+)
+
+blob_holds = sa.Table(
+    "blob_holds",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("prefix", sa.Text, primary_key=True),
+    _required("held_until", sa.Double),
+)
+
 idempotency_keys = sa.Table(
     "idempotency_keys",
     metadata,
@@ -163,10 +195,10 @@ idempotency_keys = sa.Table(
     sa.Column("key", sa.Text, primary_key=True),
     _required("created_at", sa.Double, index=True),
     _required("fingerprint"),
-    _required("resource_id"),
+    _required("resource_id", index=True),
 )
 
-# In SQL this table keeps the name that it was released under, since another would need a migration.
+# In SQL this table keeps the name that it was released under.
 pending_deletions = sa.Table(
     "litter",
     metadata,

@@ -15,6 +15,7 @@ import sqlalchemy as sa
 from rowkin_store import jobs, pending_deletions, tables
 from rowkin_store.database import Connection, Now
 from rowkin_store.jobs import Event, JobRow, Queue
+from rowkin_store.plans import RELEASE, Plan
 from rowkin_store.problems import Fault, Problem
 from rowkin_store.tables import tasks
 
@@ -22,6 +23,10 @@ MAX_LOSSES = 3
 """A job fails when one of its tasks has lost its worker this many times."""
 PUBLISHED_PER_WORKSPACE = 2
 """In each queue. The rest of a backlog waits in the database, so other workspaces take turns with it."""
+LEASES_TO_AWAIT_RELEASE = 4
+"""A spread job starts again if no worker of the release that began it has run it for this long."""
+PICK_UP_SECONDS = 0.5
+"""A task that is still queued after this long has found no free slot."""
 
 
 class Fenced(Exception):
@@ -65,8 +70,6 @@ class Claim:
     task: TaskRow
     job: JobRow
     """As it was just before the claim."""
-    seconds_used: float
-    """From the job's start to this claim."""
     saved: list[list[str]]
     """For each finished stage, the blob prefix of each of its parts."""
 
@@ -75,22 +78,35 @@ class Claim:
         return self.task.prefix
 
 
-def claim(connection: Connection, task_id: str, lease_seconds: float) -> Claim | None:
-    """Take a queued task for `lease_seconds`. Returns None if it is not queued, as when a message comes twice."""
+def claim(connection: Connection, task_id: str, lease_seconds: float, only_short: bool = False) -> Claim | None:
+    """Take a queued task for `lease_seconds`. Returns None if it is not queued, as when a message comes twice.
+
+    A task is also declined if another release began its job, or with `only_short`, if it is long.
+    """
     job = _lock_job_of(connection, task_id)
-    take = (
-        tasks.update()
-        .filter_by(id=task_id, status="queued")
-        .values(status="running", attempt=tasks.c.attempt + 1, lease_until=Now() + lease_seconds)
-    )
-    row = connection.execute(take.returning(tasks)).first()
-    if job is None or row is None:
+    row = connection.execute(sa.select(tasks).filter_by(id=task_id, status="queued")).first()
+    if job is None or row is None or (only_short and row.queue != "short"):
         return None
-    task = TaskRow(**row._mapping)
+    if row.stage > 0 and (job.plan is None or job.plan["release"] != RELEASE):
+        _restart_if_forsaken(connection, job, lease_seconds)
+        return None
+    _count_run_time(connection, job, _is_being_run(connection, job))
+    take = tasks.update().values(status="running", attempt=tasks.c.attempt + 1, lease_until=Now() + lease_seconds)
+    task = TaskRow(**connection.execute(take.filter_by(id=task_id).returning(tasks)).one()._mapping)
     _mark_running(connection, job, attempt=max(job.attempt, task.attempt))
-    claimed_at = row.lease_until - lease_seconds
-    seconds_used = 0 if job.started_at is None else claimed_at - job.started_at
-    return Claim(task, job, seconds_used, _prefixes_of_finished_stages(connection, task))
+    return Claim(task, job, _prefixes_of_finished_stages(connection, task))
+
+
+def _restart_if_forsaken(connection: Connection, job: JobRow, lease_seconds: float) -> None:
+    """For a job that another release spread. 0.1.0 kept no plan, and no worker of it can be left to wait for."""
+    now = connection.execute(sa.select(Now())).scalar_one()
+    if job.counted_at and now - job.counted_at < LEASES_TO_AWAIT_RELEASE * lease_seconds:
+        return
+    for row in connection.execute(tasks.delete().filter_by(job_id=job.id).returning(tasks)).all():
+        if row.attempt > 0:
+            pending_deletions.schedule_now_and_later(connection, TaskRow(**row._mapping).prefix)
+    jobs.add_tasks(connection, job.id, job.workspace, job.queue, stage=0, parts=[None], attempts_made=job.attempt)
+    _mark_queued(connection, job)
 
 
 def _mark_running(connection: Connection, job: JobRow, attempt: int) -> None:
@@ -137,9 +153,36 @@ def was_accepted(connection: Connection, claim: Claim) -> bool:
     return connection.execute(as_part.union(as_result)).first() is not None
 
 
-def spread(connection: Connection, claim: Claim, parts: int) -> None:
-    """End a leading task by queuing the next stage, of `parts` tasks."""
+def count_as_long(connection: Connection, claim: Claim) -> None:
+    """Move the claim's job to the long queue, with all its tasks."""
+    job = _fenced(connection, claim, queue="long")
+    jobs.update(connection, job.id, [], queue="long")
+    connection.execute(tasks.update().filter_by(job_id=job.id, queue="short").values(queue="long", published_at=None))
+
+
+def next_short_task(connection: Connection, claim: Claim, of_any_workspace: bool) -> str | None:
+    """The id of the short task that the claim is to make way for, if one is waiting for a slot.
+
+    A workspace whose own job is in the way, or has had to make way and is still queued, comes last. It counts only
+    with `of_any_workspace`.
+    """
+    given_back = tasks.alias()
+    made_way = (
+        sa.select(given_back.c.workspace).filter_by(status="queued", queue="long").where(given_back.c.attempt > 0)
+    )
+    is_own = tasks.c.workspace == claim.job.workspace
+    has_made_way = tasks.c.workspace.in_(made_way)
+    waiting = sa.select(tasks.c.id).filter_by(status="queued", queue="short")
+    waiting = waiting.where(tasks.c.created_at < Now() - PICK_UP_SECONDS)
+    if not of_any_workspace:
+        waiting = waiting.where(~is_own, ~has_made_way)
+    return connection.scalar(waiting.order_by(is_own, has_made_way, tasks.c.id).limit(1))
+
+
+def spread(connection: Connection, claim: Claim, parts: int, plan: Plan) -> None:
+    """End a leading task by queuing the next stage, of `parts` tasks, which are to follow its plan."""
     job = _fenced(connection, claim, status="done")
+    jobs.update(connection, job.id, [], plan=plan.model_dump())
     jobs.add_tasks(connection, job.id, job.workspace, job.queue, claim.task.stage + 1, range(parts))
 
 
@@ -215,8 +258,12 @@ def _requeue(connection: Connection, job: JobRow, task: TaskRow, is_lost: bool) 
     )
     pending_deletions.schedule_now_and_later(connection, task.prefix)
     if task.stage == 0:  # No work has been saved, so the job starts afresh.
-        event = jobs.status_event("queued", job.attempt)
-        jobs.update(connection, job.id, [event], status="queued", stage="queued", fraction=0)
+        _mark_queued(connection, job)
+
+
+def _mark_queued(connection: Connection, job: JobRow) -> None:
+    event = jobs.status_event("queued", job.attempt)
+    jobs.update(connection, job.id, [event], status="queued", stage="queued", fraction=0, plan=None)
 
 
 def _fence(claim: Claim) -> dict[str, Any]:
@@ -229,7 +276,20 @@ def _fenced(connection: Connection, claim: Claim, **values: Any) -> JobRow:
     changed = connection.execute(tasks.update().filter_by(**_fence(claim)).values(**values)).rowcount
     if job is None or not changed:
         raise Fenced
+    _count_run_time(connection, job, was_running=True)
     return job
+
+
+def _count_run_time(connection: Connection, job: JobRow, was_running: bool) -> None:
+    """Bring `counted_at` up to now. The time since then counts once, however many workers ran the job in it."""
+    elapsed = Now() - tables.jobs.c.counted_at if was_running else 0
+    change = tables.jobs.update().values(run_seconds=tables.jobs.c.run_seconds + elapsed, counted_at=Now())
+    connection.execute(change.filter_by(id=job.id))
+
+
+def _is_being_run(connection: Connection, job: JobRow) -> bool:
+    held = sa.select(tasks.c.id).filter_by(job_id=job.id, status="running").where(tasks.c.lease_until >= Now())
+    return job.status == "running" and connection.scalar(held.limit(1)) is not None
 
 
 def _lock_job_of(connection: Connection, task_id: str) -> JobRow | None:

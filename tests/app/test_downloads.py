@@ -3,13 +3,15 @@
 import io
 import json
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
 
+from rowkin.features.columns import Column
 from rowkin.results import DROPPED, OUTLIER
-from rowkin_app import downloads
+from rowkin_app import download_rows, downloads
 
 READERS = {
     "csv": lambda content: pyarrow.csv.read_csv(io.BytesIO(content)).to_pylist(),
@@ -19,11 +21,28 @@ READERS = {
 
 
 @pytest.mark.parametrize("form", READERS)
-def test_rows_stay_aligned_when_labels_and_columns_are_cut_differently(form, monkeypatch):
-    monkeypatch.setattr(downloads, "ROWS_AT_ONCE", 2)
+def test_rows_stay_aligned_when_labels_and_columns_are_cut_differently(form):
     labels = pa.table({"cluster": [0, 1, OUTLIER, DROPPED, 1, 0, 0]}).to_batches(3)
     extra = pa.table({"row": range(10, 17)}).to_batches(2)
-    tables = downloads.labelled(labels, iter(extra), names=None)
+    tables = downloads.labelled(iter(labels), iter(extra), names=None, piece_rows=2)
     rows = READERS[form](b"".join(downloads.encoded(tables, form)))
     clusters = [0, 1, OUTLIER, None, 1, 0, 0]
     assert rows == [{"row": row, "cluster": cluster, "row_data": 10 + row} for row, cluster in enumerate(clusters)]
+
+
+def test_pieces_are_small_whatever_the_cells_hold_and_let_go_of_their_row_group(tmp_path):
+    notes = [None, "short", "long" * 2000] * 400
+    table = pa.table(
+        {"note": pa.array(notes).dictionary_encode(), "id": np.arange(1200.0), "items": [["a" * 500, "b"]] * 1200}
+    )
+    pq.write_table(table, tmp_path / "table", row_group_size=500)
+    columns = [
+        Column(name=name, kind="text", holds=holds, missing=0, distinct=2, whole=name == "id")
+        for name, holds in (("items", "items"), ("id", "numbers"), ("note", "text"))
+    ]
+    with pq.ParquetFile(tmp_path / "table") as parquet:
+        pieces = list(download_rows.pieces_of(parquet, columns, piece_bytes=50_000))
+    assert [row for piece in pieces for row in piece.to_pylist()] == table.to_pylist()
+    assert {piece["id"].type for piece in pieces} == {pa.int64()}
+    assert max(len(json.dumps(piece.to_pylist())) for piece in pieces) < 60_000
+    assert max(piece.get_total_buffer_size() for piece in pieces) < 60_000

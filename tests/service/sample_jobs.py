@@ -7,6 +7,8 @@ TABLE = mixed_blobs(6000, 3, 12, 0, deviation=0.3).to_pandas().round(3).to_csv(i
 QUICK = {"kind": "cluster", "algorithm": {"name": "kmeans"}, "k": 3, "indices": []}
 SLOW = {**QUICK, "algorithm": {"name": "kmeans", "starts": 600}, "k": 24}
 ENDLESS = {"kind": "sweep", "algorithms": [{"name": "kmeans", "starts": 1000}], "k": {"min": 300, "max": 400}}
+ONE_AT_A_TIME = {"short_job_seconds": 3600}
+"""Settings under which these jobs never count as long, so that a job queued behind one stays queued."""
 
 
 def once_fitting(stack, job, attempt=1):

@@ -11,7 +11,7 @@ from rowkin_app.client import Client, JobFailed, Unauthorized
 from rowkin_store import tables
 from rowkin_workers import reaper
 from tests.servers import ROWKIN, Process, Stack, free_port, until
-from tests.service.sample_jobs import ENDLESS, QUICK, TABLE, once_fitting
+from tests.service.sample_jobs import ENDLESS, ONE_AT_A_TIME, QUICK, TABLE, once_fitting
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_limits_refuse_quickly_and_clearly(tmp_path):
         "max_streams": 1,
         "max_levels": 5,
     }
-    with Stack(tmp_path, max_job_seconds=6, max_candidates=200, max_k=450, **limits) as stack:
+    with Stack(tmp_path, max_job_seconds=6, max_candidates=200, max_k=450, **limits, **ONE_AT_A_TIME) as stack:
         dataset = stack.upload(TABLE)
         wide = stack.upload("c\n" + "\n".join("abcdefg" * 3))
         assert stack.http.post("/v1/datasets", content=TABLE * 9).status_code == 413
@@ -137,7 +137,7 @@ def test_a_job_that_cannot_fit_says_what_would_and_one_that_outgrows_its_memory_
 
 
 def test_a_backlog_does_not_starve_another_workspace(tmp_path, database_server):
-    with Stack(tmp_path, database_server) as stack:
+    with Stack(tmp_path, database_server, **ONE_AT_A_TIME) as stack:
         secrets = [stack.command("keys", "create", "--workspace", name) for name in ("busy", "quiet")]
         with Client(stack.url, secrets[0]) as busy, Client(stack.url, secrets[1]) as quiet:
             file = tmp_path / "table.csv"

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from rowkin_store import tables
 from rowkin_workers.broker import TASK, celery_app
 from tests.servers import Postgres, Stack, have_ended, scalars, until
-from tests.service.sample_jobs import ENDLESS, QUICK, SLOW, TABLE, once_fitting
+from tests.service.sample_jobs import ENDLESS, ONE_AT_A_TIME, QUICK, SLOW, TABLE, once_fitting
 
 LEASE = 2
 
@@ -28,7 +28,8 @@ def stacks(tmp_path_factory):
             if mode == "distributed":
                 postgres = Postgres()
                 cleanup.callback(postgres.close)
-            made[mode] = cleanup.enter_context(Stack(tmp_path_factory.mktemp(mode), postgres, lease_seconds=LEASE))
+            service = Stack(tmp_path_factory.mktemp(mode), postgres, lease_seconds=LEASE, **ONE_AT_A_TIME)
+            made[mode] = cleanup.enter_context(service)
             made[mode].dataset = made[mode].upload(TABLE)
         return made[mode]
 

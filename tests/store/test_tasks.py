@@ -1,12 +1,14 @@
 """The transitions of tasks, with no worker."""
 
 import pytest
+import sqlalchemy as sa
 
 from rowkin_store import jobs, tables, tasks
-from rowkin_store.database import Now
 from rowkin_store.jobs import Event
+from rowkin_store.plans import RELEASE, Plan
 
 LEASE = 30
+PLAN = Plan(release=RELEASE, shard_cells=1000, memory=2**30, is_spread=True)
 
 
 @pytest.fixture
@@ -54,7 +56,7 @@ def test_the_last_part_of_a_stage_queues_a_leader_that_knows_where_all_parts_are
     for _ in range(2):
         [leader] = claim_published(connection)
         assert leader.saved == saved
-        tasks.spread(connection, leader, parts=2)
+        tasks.spread(connection, leader, parts=2, plan=PLAN)
         first, second = sorted(claim_published(connection), key=lambda claim: claim.task.part)
         assert first.saved == saved
         tasks.finish_part(connection, second)
@@ -65,14 +67,59 @@ def test_the_last_part_of_a_stage_queues_a_leader_that_knows_where_all_parts_are
     assert leader.saved == saved
 
 
-def test_a_claim_knows_how_long_its_job_has_run(connection):
+def pass_time(connection, seconds):
+    connection.execute(tables.jobs.update().values(counted_at=tables.jobs.c.counted_at - seconds))
+
+
+def test_run_time_counts_parts_side_by_side_once_and_an_outage_not_at_all(connection):
+    job_id = submit(connection)
+    [leader] = claim_published(connection)
+    pass_time(connection, 1000)
+    tasks.spread(connection, leader, parts=2, plan=PLAN)
+    pass_time(connection, 50_000)
+    parts = claim_published(connection)
+    pass_time(connection, 2000)
+    for part in parts:
+        tasks.finish_part(connection, part)
+    assert jobs.get(connection, "w", job_id).run_seconds == pytest.approx(3000, abs=100)
+
+
+def test_another_release_declines_a_spread_job_until_its_own_has_forsaken_it(connection):
+    job_id = submit(connection)
+    [leader] = claim_published(connection)
+    tasks.spread(connection, leader, parts=2, plan=PLAN.model_copy(update={"release": "another"}))
+    part_ids = connection.scalars(sa.select(tables.tasks.c.id).filter_by(status="queued")).all()
+    assert tasks.claim(connection, part_ids[0], LEASE) is None
+    assert connection.scalars(sa.select(tables.tasks.c.id).filter_by(status="queued")).all() == part_ids
+    pass_time(connection, 10 * LEASE)
+    assert tasks.claim(connection, part_ids[0], LEASE) is None
+    [anew] = claim_published(connection)
+    assert (anew.task.stage, anew.saved, anew.job.plan) == (0, [], None)
+    assert jobs.get(connection, "w", job_id).attempt == 2
+
+
+def test_a_job_that_counts_as_long_is_queued_as_long_and_no_express_slot_takes_it(connection):
     submit(connection)
-    [first] = claim_published(connection)
-    assert first.seconds_used == 0
-    tasks.release(connection, first, is_lost=False)
-    connection.execute(tables.jobs.update().values(started_at=Now() - 1000))
-    [second] = claim_published(connection, lease=3600)
-    assert 1000 - 0.001 <= second.seconds_used < 2000
+    [claim] = claim_published(connection)
+    tasks.count_as_long(connection, claim)
+    tasks.release(connection, claim, is_lost=False)
+    assert tasks.mark_for_publishing(connection, lost_after=LEASE) == [(claim.task.id, "long")]
+    assert tasks.claim(connection, claim.task.id, LEASE, only_short=True) is None
+    assert tasks.claim(connection, claim.task.id, LEASE).job.queue == "long"
+
+
+def test_a_workspace_whose_jobs_turned_out_long_does_not_push_out_anothers(connection):
+    submit(connection, "busy")
+    [long] = claim_published(connection)
+    for workspace in ("busy", "quiet"):
+        submit(connection, workspace)
+    connection.execute(tables.tasks.update().values(created_at=0))
+    tasks.count_as_long(connection, long)
+    quiet = tasks.claim(connection, tasks.next_short_task(connection, long, of_any_workspace=False), LEASE)
+    assert quiet.job.workspace == "quiet"
+    tasks.release(connection, long, is_lost=False)
+    assert tasks.next_short_task(connection, quiet, of_any_workspace=False) is None
+    assert tasks.next_short_task(connection, quiet, of_any_workspace=True) not in (None, long.task.id)
 
 
 def test_progress_never_falls(connection):

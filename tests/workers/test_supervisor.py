@@ -1,5 +1,6 @@
 """The commit of a result under races that are too brief to meet through the API."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 from rowkin_store import clusterings, datasets, jobs, tables, tasks
 from rowkin_store.database import Now
 from rowkin_workers.orders import Answer
-from rowkin_workers.supervisor import Supervisor
+from rowkin_workers.supervisor import Supervisor, _Attempt
 from tests.servers import empty_store, scalars, until
 
 
@@ -27,9 +28,10 @@ def commit(store):
         connection.execute(tables.datasets.insert().values(id="d", workspace="w", created_at=Now(), **empty))
         job_id = jobs.submit(connection, "w", {"kind": "sweep"}, ["d"], "short", max_queued=9)
         claim = tasks.claim(connection, connection.scalar(sa.select(tables.tasks.c.id)), lease_seconds=30)
-    answer = Answer(result="{}", rows={"clusterings": [("c", "w", job_id, "d", 0, "a", "a", 2, 0, "{}", "{}")]})
+    rows = {"clusterings": [("c", "w", job_id, "d", 0, "a", "a", 2, 0, "{}", "{}", None)]}
+    answer = Answer(result="{}", rows=json.dumps(rows))
     supervisor = Supervisor(store, dispatcher=None, compute=None, stopping=threading.Event())
-    return lambda: supervisor._commit(claim, answer, events=[])
+    return lambda: supervisor._commit(_Attempt(claim, plan=None, is_long=False), answer)
 
 
 def blocked_backend(store):

@@ -18,6 +18,8 @@ class ComputeProcess:
         self._settings = settings
         self._warm = warm
         self._child: ChildProcess[Message] | None = None
+        self.is_new = True
+        """The process has been sent no order yet."""
 
     @property
     def memory(self) -> int:
@@ -33,7 +35,7 @@ class ComputeProcess:
             "rowkin_workers.child",
             Message,
             arguments=["--warm"] if self._warm else [],
-            environment=_thread_limits(self._settings.slots),
+            environment=thread_limits(self._settings.slots),
         )
         self._child.send(self._settings)
 
@@ -41,6 +43,7 @@ class ComputeProcess:
         self.start()
         assert self._child
         self._child.send(order)
+        self.is_new = False
 
     def receive(self, timeout: float) -> Message | None:
         """Return the next message about the order sent, or None after `timeout` seconds. Raises `ChildDied`."""
@@ -50,11 +53,12 @@ class ComputeProcess:
     def kill(self) -> None:
         child = self._child
         self._child = None
+        self.is_new = True
         if child:
             child.kill()
 
 
-def _thread_limits(slots: int) -> dict[str, str]:
+def thread_limits(slots: int) -> dict[str, str]:
     """Environment variables that share the cores among the slots, and keep idle library threads from spinning."""
     threads = str(max(1, thread_count() // slots))
     return {

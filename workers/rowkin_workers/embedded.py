@@ -25,7 +25,8 @@ class EmbeddedRunner:
         self.dispatcher = Dispatcher(store, self._publish)
         self._store = store
         self._waiting: deque[QueuedTask] = deque()
-        self._running_long_tasks = 0
+        self._on_long_tasks: set[ComputeProcess] = set()
+        """Of the ordinary slots."""
         self._changed = threading.Condition()
         self._threads = []
         for _ in range(store.settings.slots):
@@ -57,12 +58,17 @@ class EmbeddedRunner:
         return threading.Thread(target=self._run_slot, args=(compute, is_express), daemon=True)
 
     def _run_slot(self, compute: ComputeProcess, is_express: bool) -> None:
-        supervisor = Supervisor(self._store, self.dispatcher, compute, self.stopping)
+        def on_long_task() -> None:
+            if not is_express:
+                with self._changed:
+                    self._on_long_tasks.add(compute)
+                    self._changed.notify_all()
+
+        supervisor = Supervisor(self._store, self.dispatcher, compute, self.stopping, is_express, on_long_task)
         while task := self._take_task(is_express):
             supervisor.run(task.id)
-            if task.queue == "long":
-                with self._changed:
-                    self._running_long_tasks -= 1
+            with self._changed:
+                self._on_long_tasks.discard(compute)
         compute.kill()
 
     def _take_task(self, is_express: bool) -> QueuedTask | None:
@@ -72,9 +78,6 @@ class EmbeddedRunner:
                 task = self._first_task_for(is_express)
                 if task:
                     self._waiting.remove(task)
-                    if task.queue == "long":
-                        self._running_long_tasks += 1
-                    self._changed.notify_all()
                     return task
                 self._changed.wait()
         return None
@@ -82,6 +85,6 @@ class EmbeddedRunner:
     def _first_task_for(self, is_express: bool) -> QueuedTask | None:
         if not is_express:
             return next(iter(self._waiting), None)
-        if self._running_long_tasks < self._store.settings.slots:
+        if len(self._on_long_tasks) < self._store.settings.slots:
             return None
         return next((task for task in self._waiting if task.queue == "short"), None)

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from rowkin_store.clusterings import Rows
 from rowkin_store.datasets import StoredDataset
 from rowkin_store.jobs import Event
+from rowkin_store.plans import Plan
 from rowkin_store.problems import Problem
 from rowkin_store.reading.ingest import Ingested
 
@@ -30,7 +30,9 @@ class Order(BaseModel):
     job_id: str
     workspace: str
     request: dict[str, Any]
-    datasets: dict[str, StoredDataset]
+    datasets: dict[str, str]
+    """The JSON of each `StoredDataset`, by id."""
+    plan: Plan
     earlier: EarlierClustering | None
     prefix: str
     """Where this attempt writes its blobs."""
@@ -38,6 +40,9 @@ class Order(BaseModel):
     """Which part of the next stage to compute, or None for a leading task."""
     saved: list[list[str]]
     """For each finished stage, the blob prefix of each of its parts."""
+
+    def dataset(self, dataset_id: str) -> StoredDataset:
+        return StoredDataset.model_validate_json(self.datasets[dataset_id])
 
 
 class GeneratedDataset(NamedTuple):
@@ -53,13 +58,26 @@ class Answer(BaseModel):
     parts: int | None = None
     result: str | None = None
     """JSON."""
-    rows: Rows = {}
-    """The SQL rows of the result's clusterings."""
+    rows: str = "{}"
+    """The JSON of the SQL rows of the result's clusterings, or of the last piece of them."""
+    stored_pieces: int = 0
+    """How many pieces come before that one. They are blobs; see `piece_path`."""
     dataset: GeneratedDataset | None = None
 
 
 class Message(BaseModel):
-    """What the compute process sends for an order: any number of events, and then one answer."""
+    """What the compute process sends for an order: an empty message, any number of events, and then one answer."""
 
     event: Event | None = None
     answer: Answer | None = None
+    is_compiling: bool = False
+    """Until the next message, the process compiles a kernel, which says nothing of how long the job is."""
+
+
+def pieces_prefix(prefix: str) -> str:
+    return f"{prefix}/rows"
+
+
+def piece_path(prefix: str, number: int) -> str:
+    """Where an attempt leaves a piece of its SQL rows, until the supervisor has inserted them."""
+    return f"{pieces_prefix(prefix)}/{number}.json"

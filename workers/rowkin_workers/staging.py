@@ -20,33 +20,40 @@ from rowkin_store.jobs import Event
 from rowkin_store.problems import problem_of
 from rowkin_store.settings import Settings
 from rowkin_workers.orders import Answer, Message, Order
-from rowkin_workers.transit import OtherRelease, pack, unpack
+from rowkin_workers.transit import pack, unpack
 from rowkin_workers.work import perform
 
 log = logging.getLogger(__name__)
 
 MOST_PARTS = 64
+ANSWERS = "answers.npz"
 
 
 class _Abandoned(BaseException):
     """Unwinds a paused job. It is no `Exception`, since the core carries on after those."""
 
 
-class _Outdated(BaseException):
-    """Unwinds a job whose earlier stages were saved before an upgrade."""
-
-
 class _Staged(Host):
+    """One job in its thread. It is sent `orders`, and gives one of `answers` for each."""
+
     def __init__(self, order: Order, settings: Settings, blobs: Blobs, send: Callable[[Message], None]) -> None:
-        self.order, self.stage, self._blobs, self._send, self._in_part = order, 0, blobs, send, False
+        self.id_prefix = f"cl{order.job_id.removeprefix('job')}_"
+        self.memory = order.plan.memory
+        self.shard_cells = order.plan.shard_cells
+        self.is_spread = order.plan.is_spread
+        self.order = order
+        self.stage = 0
         self.orders: queue.SimpleQueue[Order | None] = queue.SimpleQueue()
         self.answers: queue.SimpleQueue[Answer] = queue.SimpleQueue()
-        self.id_prefix, self.memory = f"cl{order.job_id.removeprefix('job')}_", settings.max_job_bytes * 7 // 8
-        self.shard_cells = settings.shard_cells
-        cells = sum(dataset.rows * len(dataset.columns) for dataset in order.datasets.values())
-        is_large = cells > settings.shard_cells or len(order.request.get("datasets", [])) > 1
-        self.is_spread = bool(order.saved) or order.part is not None or (bool(settings.broker_url) and is_large)
         self.thread = threading.Thread(target=self._run, args=(settings,), daemon=True)
+        self._blobs = blobs
+        self._send = send
+        self._in_part = False
+
+    def can_go_on_with(self, order: Order) -> bool:
+        """Whether the order is for this job, under the same plan, and at this stage or a later one."""
+        is_same = order.job_id == self.order.job_id and order.plan == self.order.plan
+        return is_same and self.stage <= len(order.saved)
 
     def progress(self, fraction: float, stage: str) -> None:
         self._emit("progress", {"fraction": round(fraction, 3), "stage": stage})
@@ -60,45 +67,31 @@ class _Staged(Host):
         parts = min(len(pieces), MOST_PARTS)
         try:
             while self.stage >= len(self.order.saved):
-                if (part := self.order.part) is not None:
-                    self._in_part = True
-                    answers = [
-                        work(piece) for piece in pieces[part * len(pieces) // parts : (part + 1) * len(pieces) // parts]
-                    ]
-                    self._blobs.put(f"{self.order.prefix}/answers.npz", pack(answers))
-                    self._in_part = False
-                self.answers.put(Answer(parts=parts if part is None else None))
+                part = self.order.part
+                if part is None:
+                    self.answers.put(Answer(parts=parts))
+                else:
+                    self._do_part(work, pieces[part * len(pieces) // parts : (part + 1) * len(pieces) // parts])
+                    self.answers.put(Answer())
                 self._await_order()
+            prefixes = self.order.saved[self.stage]
             self.stage += 1
-            return [
-                one
-                for prefix in self.order.saved[self.stage - 1]
-                for one in unpack(self._blobs.get(f"{prefix}/answers.npz"))
-            ]
-        except OtherRelease:
-            raise _Outdated from None
+            return [one for prefix in prefixes for one in unpack(self._blobs.get(f"{prefix}/{ANSWERS}"))]
         except Exception as error:
             self._fail(error)
             raise _Abandoned from None
+
+    def _do_part(self, work: Callable[[Any], Any], pieces: Sequence[Any]) -> None:
+        self._in_part = True
+        answers = [work(piece) for piece in pieces]
+        self._blobs.put(f"{self.order.prefix}/{ANSWERS}", pack(answers))
+        self._in_part = False
 
     def _await_order(self) -> None:
         order = self.orders.get()
         if order is None:
             raise _Abandoned
         self.order = order
-
-    def _perform(self, settings: Settings) -> Answer:
-        try:
-            return perform(lambda: self.order, self, self._blobs, settings)
-        except _Outdated:
-            log.warning("The job was begun by another release, and starts again on one worker.")
-        # The parts that are left have nothing to do. The task that follows them does the whole job.
-        while self.order.part is not None:
-            self.answers.put(Answer())
-            self._await_order()
-        self.order = self.order.model_copy(update={"saved": []})
-        self.is_spread = False
-        return perform(lambda: self.order, self, self._blobs, settings)
 
     def _emit(self, name: str, data: dict[str, Any]) -> None:
         """What a replay passes through has been told before."""
@@ -109,7 +102,7 @@ class _Staged(Host):
     def _run(self, settings: Settings) -> None:
         logs.ids.set({"job_id": self.order.job_id})
         try:
-            self.answers.put(self._perform(settings))
+            self.answers.put(perform(lambda: self.order, self, self._blobs, settings))
         except _Abandoned:
             pass
         except Exception as error:
@@ -125,7 +118,9 @@ class Runner:
     """Carries out orders one at a time, keeping at most one job paused between them."""
 
     def __init__(self, settings: Settings, blobs: Blobs, send: Callable[[Message], None]) -> None:
-        self._arguments = settings, blobs, send
+        self._settings = settings
+        self._blobs = blobs
+        self._send = send
         self._job: _Staged | None = None
 
     @property
@@ -133,13 +128,16 @@ class Runner:
         return self._job is not None
 
     def carry_out(self, order: Order) -> Answer:
-        if (job := self._job) and job.order.job_id == order.job_id and job.stage <= len(order.saved):
+        self._send(Message())  # The job's own time starts here, after the loading and the warm-up.
+        job = self._job
+        if job and job.can_go_on_with(order):
             job.orders.put(order)
         else:
             if job:
                 job.orders.put(None)
                 job.thread.join()
-            self._job = job = _Staged(order, *self._arguments)
+            job = _Staged(order, self._settings, self._blobs, self._send)
+            self._job = job
             job.thread.start()
         answer = job.answers.get()
         if answer.error or answer.result:

@@ -3,23 +3,28 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
+from pydantic_core import from_json
 
 from rowkin.results import OUTLIER
-from rowkin_store import clusterings, datasets, logs, tasks
+from rowkin_store import clusterings, contents, datasets, logs, pending_deletions, tasks
 from rowkin_store.child_process import ChildDied
 from rowkin_store.database import Connection
 from rowkin_store.jobs import Event, JobRow
+from rowkin_store.plans import Plan
 from rowkin_store.problems import Fault, Problem, Refusal, problem_of
 from rowkin_store.requests import earlier_clustering_id, parse_request
+from rowkin_store.settings import Settings
 from rowkin_store.store import Store
 from rowkin_store.tasks import Claim, Fenced
 from rowkin_workers.compute import ComputeProcess
 from rowkin_workers.dispatch import Dispatcher
-from rowkin_workers.orders import Answer, EarlierClustering, Order
+from rowkin_workers.orders import Answer, EarlierClustering, Order, piece_path, pieces_prefix
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +34,39 @@ RENEWALS_PER_LEASE = 4
 RETRY_SECONDS = 0.25
 MAX_IDLE_BYTES = 2**30
 """A compute process that still holds more after a job is replaced, which returns the memory to the system."""
+PATIENCE = 10
+"""Making way wastes work. For a workspace that is itself a cause of it, a job first runs this many times as long."""
+LOADING_SECONDS = 1
+"""A new compute process takes about this long to load the kernels of its first job, however small that is."""
+
+Outcome = TypeVar("Outcome")
 
 
 class _Stopping(Exception):
     """The worker was told to shut down."""
+
+
+class _InTheWay(Exception):
+    """The express slot's job has turned out long, and a short task is waiting."""
+
+    def __init__(self, waiting_task_id: str) -> None:
+        self.waiting_task_id = waiting_task_id
+
+
+@dataclass
+class _Attempt:
+    """A claimed task while it runs. Times are those of `time.monotonic`."""
+
+    claim: Claim
+    plan: Plan
+    is_long: bool
+    unsaved: list[Event] = field(default_factory=list)
+    is_working: bool = False
+    """False while the compute process loads or compiles."""
+    worked_seconds: float = 0
+    started_at: float = field(default_factory=time.monotonic)
+    checked_at: float = field(default_factory=time.monotonic)
+    renewed_at: float = field(default_factory=time.monotonic)
 
 
 @dataclass
@@ -43,12 +77,25 @@ class Supervisor:
     dispatcher: Dispatcher
     compute: ComputeProcess
     stopping: threading.Event
+    is_express: bool = False
+    """The slot is kept for short jobs."""
+    on_long_task: Callable[[], None] = lambda: None
+    """Called when the slot takes a long task, or its task turns out long."""
 
     def run(self, task_id: str) -> None:
         """Never raises. Whatever it cannot record, the reaper mends once the lease runs out."""
+        next_task_id: str | None = task_id
+        while next_task_id:
+            next_task_id = self._run_one(next_task_id)
+
+    def _run_one(self, task_id: str) -> str | None:
+        """Return the id of the task that this one made way for, if it did."""
         job_continues = False
+        next_task_id = None
         try:
             job_continues = self._claim_and_run(task_id)
+        except _InTheWay as in_the_way:
+            next_task_id = in_the_way.waiting_task_id
         except Exception:
             log.exception("The task was dropped, and will be requeued.")
             self.compute.kill()
@@ -59,13 +106,14 @@ class Supervisor:
             if self.compute.memory > MAX_IDLE_BYTES and not job_continues:
                 self.compute.kill()
             self.compute.start()
+        return next_task_id
 
     def _claim_and_run(self, task_id: str) -> bool:
         """Return whether the task was finished and its job continues in further tasks."""
         with self.store.database.writing() as connection:
             if self.stopping.is_set():
                 return False
-            claim = tasks.claim(connection, task_id, self.store.settings.lease_seconds)
+            claim = tasks.claim(connection, task_id, self.store.settings.lease_seconds, only_short=self.is_express)
             if claim is None:
                 return False
             try:
@@ -73,35 +121,42 @@ class Supervisor:
             except Refusal as deleted:
                 tasks.fail_job(connection, claim, deleted.problem)
                 return False
-            order = _order(connection, claim, earlier)
+            order = _order(connection, claim, earlier, self.store.settings)
         logs.ids.set({"job_id": claim.job.id, "task_id": task_id})
+        attempt = _Attempt(claim, order.plan, is_long=claim.job.queue == "long")
+        if attempt.is_long:
+            self.on_long_task()
+        if self.compute.is_new:
+            attempt.worked_seconds = -LOADING_SECONDS
         self.compute.send(order)
         self.dispatcher.dispatch()  # The claim has made room for the workspace's next task.
         try:
-            return self._finish_or_release(claim)
+            return self._finish_or_release(attempt)
         except Fenced:
             self._abandon(claim)
             return False
 
-    def _finish_or_release(self, claim: Claim) -> bool:
+    def _finish_or_release(self, attempt: _Attempt) -> bool:
         """Return what `_claim_and_run` does."""
-        unsaved: list[Event] = []
         try:
-            answer = self._await_answer(claim, unsaved)
+            answer = self._await_answer(attempt)
+            self._commit(attempt, answer)
         except ChildDied:
-            self._release(claim, is_lost=not self.stopping.is_set())
+            self._release(attempt.claim, "its compute process died", is_lost=not self.stopping.is_set())
             return False
         except _Stopping:
-            self._release(claim, is_lost=False)
+            self._release(attempt.claim, "of a stop")
             return False
-        self._commit(claim, answer, unsaved)
+        except _InTheWay:
+            self._release(attempt.claim, "it turned out long")
+            raise
         log.info("The task %s.", "failed" if answer.error else "is done")
         return not answer.error and not answer.result
 
-    def _release(self, claim: Claim, is_lost: bool) -> None:
+    def _release(self, claim: Claim, cause: str, is_lost: bool = False) -> None:
         self.compute.kill()
-        self._write(lambda connection: tasks.release(connection, claim, is_lost))
-        log.warning("The task was given back, because %s.", "its compute process died" if is_lost else "of a stop")
+        self._retrying(lambda: self._write(tasks.release, claim, is_lost))
+        log.warning("The task was given back, because %s.", cause)
 
     def _abandon(self, claim: Claim) -> None:
         """Stop work on a task that is no longer this attempt's, and delete what it wrote."""
@@ -112,35 +167,68 @@ class Supervisor:
             self.store.blobs.delete(claim.prefix)
         log.info("The task was cancelled or taken over.")
 
-    def _await_answer(self, claim: Claim, unsaved: list[Event]) -> Answer:
-        """Keep the lease and enforce the limits until the answer comes. Events wait in `unsaved` until stored."""
-        started_at = checked_at = renewed_at = time.monotonic()
+    def _await_answer(self, attempt: _Attempt) -> Answer:
+        """Keep the lease and enforce the limits until the answer comes."""
         while True:
             message = self.compute.receive(CHECK_SECONDS / 2)
-            if message and message.answer:
-                return message.answer
-            if message and message.event:
-                unsaved.append(message.event)
-
-            now = time.monotonic()
-            if now - checked_at < CHECK_SECONDS:
+            if message:
+                attempt.is_working = not message.is_compiling
+                if message.answer:
+                    return message.answer
+                if message.event:
+                    attempt.unsaved.append(message.event)
+            if time.monotonic() - attempt.checked_at < CHECK_SECONDS:
                 continue
-            checked_at = now
-            if self.stopping.is_set():
-                raise _Stopping
-            problem = self._exceeded_limit(job_seconds=self._seconds_charged(claim) + now - started_at)
+            self._attend(attempt)
+            problem = self._exceeded_limit(attempt.claim.job.run_seconds + attempt.checked_at - attempt.started_at)
             if problem:
                 self.compute.kill()
                 return Answer(error=problem)
-            if self._keep_lease(claim, unsaved, since_renewal=now - renewed_at):
-                unsaved.clear()
-                renewed_at = now
 
-    def _seconds_charged(self, claim: Claim) -> float:
-        """A job that passed its limit while no worker ran it was held up by an outage, which is not its fault."""
-        if claim.seconds_used > self.store.settings.max_job_seconds:
-            return 0
-        return claim.seconds_used
+    def _attend(self, attempt: _Attempt) -> None:
+        """Keep the lease, and raise `Fenced`, `_Stopping` or `_InTheWay` if the task is not to go on.
+
+        A database that does not answer is put up with while the lease lasts.
+        """
+        if self.stopping.is_set():
+            raise _Stopping
+        now = time.monotonic()
+        if attempt.is_working:
+            attempt.worked_seconds += now - attempt.checked_at
+        attempt.checked_at = now
+        try:
+            self._keep_lease(attempt)
+            self._mind_length(attempt)
+        except sa.exc.DBAPIError:
+            if now - attempt.renewed_at > self.store.settings.lease_seconds:
+                raise
+
+    def _keep_lease(self, attempt: _Attempt) -> None:
+        """Renew the lease if that is due or there are events to store, and otherwise see that it is still held."""
+        lease_seconds = self.store.settings.lease_seconds
+        if attempt.unsaved or attempt.checked_at - attempt.renewed_at > lease_seconds / RENEWALS_PER_LEASE:
+            self._write(tasks.renew, attempt.claim, lease_seconds, attempt.unsaved)
+            attempt.unsaved.clear()
+            attempt.renewed_at = attempt.checked_at
+            return
+        with self.store.database.reading() as connection:
+            if not tasks.is_held(connection, attempt.claim):
+                raise Fenced
+
+    def _mind_length(self, attempt: _Attempt) -> None:
+        """A job that turns out long moves to the long queue. It keeps the express slot until a short one needs it."""
+        job = attempt.claim.job
+        seconds = attempt.worked_seconds + (job.run_seconds if attempt.claim.task.stage else 0)
+        short_seconds = self.store.settings.short_job_seconds
+        if not attempt.is_long and seconds > short_seconds:
+            self._write(tasks.count_as_long, attempt.claim)
+            attempt.is_long = True
+            self.on_long_task()
+        if attempt.is_long and self.is_express:
+            with self.store.database.reading() as connection:
+                waiting = tasks.next_short_task(connection, attempt.claim, seconds > PATIENCE * short_seconds)
+            if waiting:
+                raise _InTheWay(waiting)
 
     def _exceeded_limit(self, job_seconds: float) -> Problem | None:
         limits = self.store.settings
@@ -154,62 +242,78 @@ class Supervisor:
             )
         return None
 
-    def _keep_lease(self, claim: Claim, events: list[Event], since_renewal: float) -> bool:
-        """Renew the lease if that is due or there are events to store, and return whether it was renewed.
-
-        Raises `Fenced` if the task is lost. A database that does not answer is put up with while the lease lasts.
-        """
-        lease_seconds = self.store.settings.lease_seconds
-        try:
-            if events or since_renewal > lease_seconds / RENEWALS_PER_LEASE:
-                with self.store.database.writing() as connection:
-                    tasks.renew(connection, claim, lease_seconds, events)
-                return True
-            with self.store.database.reading() as connection:
-                if not tasks.is_held(connection, claim):
-                    raise Fenced
-        except sa.exc.DBAPIError:
-            if since_renewal > lease_seconds:
-                raise
-        return False
-
-    def _commit(self, claim: Claim, answer: Answer, events: list[Event]) -> None:
+    def _commit(self, attempt: _Attempt, answer: Answer) -> None:
         """Store the answer. If the database rejects it, fail the job instead."""
         try:
-            self._write(lambda connection: self._store_answer(connection, claim, answer, events))
-        except (Fenced, sa.exc.OperationalError):
+            self._retrying(lambda: self._store(attempt, answer))
+        except (Fenced, _Stopping, _InTheWay, sa.exc.OperationalError):
             raise
         except Exception as error:
             log.exception("The result could not be stored.")
             failure = Answer(error=problem_of(error))
-            self._write(lambda connection: self._store_answer(connection, claim, failure, events))
+            self._retrying(lambda: self._store(attempt, failure))
 
-    def _store_answer(self, connection: Connection, claim: Claim, answer: Answer, events: list[Event]) -> None:
+    def _store(self, attempt: _Attempt, answer: Answer) -> None:
+        """Many rows are inserted a piece at a time, so that others can write in between."""
+        claim = attempt.claim
+        if answer.result and (answer.stored_pieces or claim.task.attempt > 1):
+            self._clear_earlier_pieces(attempt)
+        for number in range(answer.stored_pieces):
+            self._attend(attempt)
+            rows = from_json(self.store.blobs.get(piece_path(claim.prefix, number)))
+            with self._holding(claim) as connection:
+                clusterings.save(connection, rows)
+        self._write(self._store_answer, attempt, answer)
+
+    def _clear_earlier_pieces(self, attempt: _Attempt) -> None:
+        """An earlier try may have left some, under the same ids."""
+        job_id = attempt.claim.job.id
+        with self._holding(attempt.claim) as connection:
+            contents.discard(connection, job_id)
+        while self._write(contents.delete_some, job_id):
+            self._attend(attempt)
+
+    @contextmanager
+    def _holding(self, claim: Claim) -> Iterator[Connection]:
+        """A transaction during which the task stays this attempt's, and its datasets stay. Raises `Fenced`."""
+        with self.store.database.writing() as connection:
+            datasets.lock_inputs(connection, claim.job.id)
+            tasks.renew(connection, claim, self.store.settings.lease_seconds)
+            yield connection
+
+    def _store_answer(self, connection: Connection, attempt: _Attempt, answer: Answer) -> None:
+        claim = attempt.claim
         datasets.lock_inputs(connection, claim.job.id)
-        if events:
-            tasks.renew(connection, claim, self.store.settings.lease_seconds, events)
+        if attempt.unsaved:
+            tasks.renew(connection, claim, self.store.settings.lease_seconds, attempt.unsaved)
         if answer.error:
             tasks.fail_job(connection, claim, answer.error)
         elif answer.result:
             tasks.complete_job(connection, claim, answer.result)
-            clusterings.save(connection, answer.rows)
+            clusterings.save(connection, from_json(answer.rows))
+            if answer.stored_pieces:
+                pending_deletions.schedule(connection, pieces_prefix(claim.prefix))
             if answer.dataset:
                 made = answer.dataset
                 datasets.create(connection, claim.job.workspace, made.id, made.name, claim.prefix, made.ingested)
         elif answer.parts:
-            tasks.spread(connection, claim, answer.parts)
+            tasks.spread(connection, claim, answer.parts, attempt.plan)
         else:
             tasks.finish_part(connection, claim)
 
-    def _write(self, change: Callable[[Connection], None]) -> None:
-        """Run a transaction, trying again for up to one lease so that a database restart wastes no finished work."""
-        deadline = time.monotonic() + self.store.settings.lease_seconds
+    def _write(self, change: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        """Call `change` with a transaction and the arguments."""
+        with self.store.database.writing() as connection:
+            return change(connection, *arguments)
+
+    def _retrying(self, write: Callable[[], None]) -> None:
+        """Try again for up to one lease, so that a database restart wastes no finished work."""
+        deadline = None
         while True:
             try:
-                with self.store.database.writing() as connection:
-                    change(connection)
-                return
+                return write()
             except sa.exc.OperationalError:
+                deadline = deadline or time.monotonic() + self.store.settings.lease_seconds
                 if time.monotonic() > deadline or self.stopping.wait(RETRY_SECONDS):
                     raise
 
@@ -229,13 +333,18 @@ def _earlier_clustering(connection: Connection, job: JobRow) -> EarlierClusterin
     )
 
 
-def _order(connection: Connection, claim: Claim, earlier: EarlierClustering | None) -> Order:
+def _order(connection: Connection, claim: Claim, earlier: EarlierClustering | None, settings: Settings) -> Order:
     job = claim.job
+    if job.plan:
+        plan = Plan.model_validate(job.plan)
+    else:
+        plan = Plan.of(settings, datasets.input_cells(connection, job.id), tables=len(job.spec.get("datasets", [])))
     return Order(
         job_id=job.id,
         workspace=job.workspace,
         request=job.spec,
-        datasets=datasets.inputs_of(connection, job.workspace, job.id),
+        datasets=datasets.inputs_json(connection, job.id),
+        plan=plan,
         earlier=earlier,
         prefix=claim.prefix,
         part=claim.task.part,

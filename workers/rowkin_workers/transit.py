@@ -8,17 +8,16 @@ import dataclasses
 import importlib
 import io
 import json
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
 
-RELEASE = version("rowkin")
+from rowkin_store.plans import RELEASE
 
 
 class OtherRelease(Exception):
-    """The answers were packed before an upgrade."""
+    """rowkin was upgraded under a running worker, whose compute process is thus newer than it knows."""
 
 
 def pack(value: Any) -> bytes:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from rowkin import pipeline
 from rowkin.clusterings.clustering import Clustering
 from rowkin.clusterings.earlier import Earlier
+from rowkin.errors import TooLarge
 from rowkin.host import Host
 from rowkin.jobs.assign import assign
 from rowkin.jobs.generate import generate
@@ -22,7 +23,9 @@ from rowkin_store.reading.ingest import ingest
 from rowkin_store.reading.options import ReadOptions
 from rowkin_store.requests import AssignJob, GenerateJob, StabilityJob, StudyJob, earlier_clustering_id, parse_request
 from rowkin_store.settings import Settings
-from rowkin_workers.orders import Answer, GeneratedDataset, Order
+from rowkin_workers.orders import Answer, GeneratedDataset, Order, piece_path
+
+MAX_RESULT_BYTES = 2**24
 
 
 def perform(current: Callable[[], Order], host: Host, blobs: Blobs, settings: Settings) -> Answer:
@@ -40,19 +43,38 @@ def perform(current: Callable[[], Order], host: Host, blobs: Blobs, settings: Se
         result = measure_stability(_earlier(order, blobs), request.resamples, request.seed, host)
         return Answer(result=result.model_dump_json())
 
-    source = order.datasets[request.dataset_id].source(blobs)
+    source = order.dataset(request.dataset_id).source(blobs)
     if isinstance(request, AssignJob):
         outcome = assign(source, _earlier(order, blobs), host)
     else:
         align_to = _earlier(order, blobs) if order.earlier else None
         outcome = pipeline.run(source, request, host, align_to)
+    result_json = _as_json(outcome.result)
     if outcome.clusterings:
         host.progress(0.97, "saving")
         _write_blobs(outcome.clusterings, blobs, current().prefix)
     earlier_id = earlier_clustering_id(request)
     rows = clusterings.as_rows(outcome.clusterings, order.workspace, order.job_id, request.dataset_id, earlier_id)
-    # A sweep has thousands of rows, which need no validating.
-    return Answer.model_construct(result=outcome.result.model_dump_json(), rows=rows)
+    return _answer_in_pieces(result_json, rows, blobs, current().prefix)
+
+
+def _as_json(result: Result) -> str:
+    text = result.model_dump_json()
+    if len(text) > MAX_RESULT_BYTES:
+        raise TooLarge(f"The result is over the limit of {MAX_RESULT_BYTES:,} bytes. Ask for fewer candidates.")
+    return text
+
+
+def _answer_in_pieces(result: str, rows: clusterings.Rows, blobs: Blobs, prefix: str) -> Answer:
+    """The supervisor may be in the API's process, so it is given no more than one piece of the rows at a time."""
+    pieces = clusterings.in_pieces(rows)
+    latest = next(pieces, b"{}")
+    stored = 0
+    for piece in pieces:
+        blobs.put(piece_path(prefix, stored), latest)
+        stored += 1
+        latest = piece
+    return Answer(result=result, rows=latest.decode(), stored_pieces=stored)
 
 
 def _write_blobs(made: list[Clustering], blobs: Blobs, prefix: str) -> None:
@@ -73,10 +95,10 @@ def _study(request: StudyJob, order: Order, host: Host, blobs: Blobs) -> Answer:
 
     tables = []
     for labelled in request.datasets:
-        dataset = order.datasets[labelled.dataset_id]
+        dataset = order.dataset(labelled.dataset_id)
         tables.append((dataset.name, partial(dataset.source, blobs), request.sweep_of(labelled)))
     report = study(tables, request.tune_sledgeh, host)
-    return Answer(result=Result(study=report).model_dump_json())
+    return Answer(result=_as_json(Result(study=report)))
 
 
 def _generate_dataset(request: GenerateJob, order: Order, host: Host, blobs: Blobs, settings: Settings) -> Answer:

@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 from rowkin.specs.algorithms import ALGORITHMS
 from rowkin.specs.base import Spec
 from rowkin.specs.indices import INDICES
+from rowkin_app.routes.base import BoundedRoute
 from rowkin_app.service import Page, Paging, Workspace
 
-router = APIRouter(prefix="/v1", tags=["catalogue"])
+router = APIRouter(prefix="/v1", tags=["catalogue"], route_class=BoundedRoute)
 
 
 class Entry(BaseModel):

@@ -1,27 +1,31 @@
 """Clusterings: their clusters, labels and hierarchy, and the placing of new rows."""
 
 import re
+from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Body, Path, Query
+from fastapi import APIRouter, Body, Path, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field, StrictBool, StrictFloat, StrictInt, field_validator
+from pydantic import Field, field_validator
 
-from rowkin.features.source import Source
-from rowkin.results import Assignment, Explanation, Hierarchy, RowExplanation
+from rowkin.errors import TooLarge
+from rowkin.results import Explanation, Hierarchy, RowExplanation
 from rowkin.specs.base import Spec
-from rowkin_app import downloads
+from rowkin_app import bodies, downloads
+from rowkin_app.bodies import Unparsed
+from rowkin_app.helpers import errands
+from rowkin_app.helpers.errands import Assignments, NewRows
+from rowkin_app.routes.base import JSON, BoundedRoute, documented_as
 from rowkin_app.routes.examples import ROWS
 from rowkin_app.service import PathId, Service, Shared, Workspace
-from rowkin_store import clusterings, datasets
-from rowkin_store.clusterings import Clustering, ClusteringRow
-from rowkin_store.datasets import StoredDataset
-from rowkin_store.problems import Fault, Refusal
-from rowkin_store.reading.rows import read_rows
+from rowkin_app.spools import PiecewiseResponse
+from rowkin_store import clusterings
+from rowkin_store.clusterings import Clustering
 
-router = APIRouter(prefix="/v1/clusterings/{clustering_id}", tags=["clusterings"])
+router = APIRouter(prefix="/v1/clusterings/{clustering_id}", tags=["clusterings"], route_class=BoundedRoute)
 
-Cell = StrictBool | StrictInt | StrictFloat | str
+SMALL_CLUSTERING_ROWS = 1000
+"""A clustering with more descriptors or clusters is put together by a helper."""
 
 
 def _label_files() -> dict[int | str, Any]:
@@ -31,14 +35,6 @@ def _label_files() -> dict[int | str, Any]:
         schema = {"type": "array", "items": {"type": "object"}} if form == "json" else {"type": "string"}
         content[media_type.split(";")[0]] = {"schema": schema}
     return {200: {"content": content}}
-
-
-class NewRows(Spec):
-    rows: list[dict[str, Cell | list[Cell] | None]] = Field(min_length=1, max_length=1000)
-
-
-class Assignments(BaseModel):
-    assignments: list[Assignment]
 
 
 class NewName(Spec):
@@ -52,27 +48,35 @@ class NewName(Spec):
         return name
 
 
-@router.get("")
-def get_clustering(service: Shared, workspace: Workspace, clustering_id: PathId) -> Clustering:
-    with service.store.database.reading() as connection:
-        return clusterings.get(connection, workspace, clustering_id)
+@router.get("", response_model=Clustering)
+async def get_clustering(service: Shared, workspace: Workspace, clustering_id: PathId) -> Response:
+    small = await service.lanes.queries.run(workspace, _read_if_small, service, workspace, clustering_id)
+    if small:
+        return Response(small, headers=JSON)
+    reply = await service.document(errands.Describe(workspace=workspace, clustering_id=clustering_id))
+    return reply.response(JSON)
 
 
-@router.patch("/clusters/{cluster}")
-def rename_cluster(
+@router.patch("/clusters/{cluster}", response_model=Clustering)
+async def rename_cluster(
     service: Shared,
     workspace: Workspace,
     clustering_id: PathId,
     cluster: Annotated[int, Path(ge=0, lt=2**15)],
-    body: NewName,
-) -> Clustering:
-    with service.store.database.writing() as connection:
-        clusterings.rename(connection, workspace, clustering_id, cluster, body.name)
-    return get_clustering(service, workspace, clustering_id)
+    body: Annotated[Unparsed, documented_as(NewName), Body()],
+) -> Response:
+    def rename() -> None:
+        name = bodies.parse_spec(body, NewName, service.store.settings.max_json_depth).name
+        with service.store.database.writing() as connection:
+            clusterings.rename(connection, workspace, clustering_id, cluster, name)
+
+    await service.lanes.submissions.run(workspace, rename)
+    return await get_clustering(service, workspace, clustering_id)
 
 
 @router.get("/labels", response_class=StreamingResponse, responses=_label_files())
-def download_labels(
+async def download_labels(
+    request: Request,
     service: Shared,
     workspace: Workspace,
     clustering_id: PathId,
@@ -86,84 +90,82 @@ def download_labels(
 
     `cluster` is -1 for an outlier and empty for a dropped row.
     """
-    clustering, dataset = locate(service, workspace, clustering_id)
-    source = dataset.source(service.store.blobs)
-    wanted = _wanted_columns(columns or [], source)
-    titles = None
-    if names:
-        with service.store.database.reading() as connection:
-            titles = {one.cluster: one.name for one in clusterings.summary(connection, clustering_id)}
-    extra = downloads.as_uploaded(source, wanted) if wanted else None
-    tables = downloads.labelled(clusterings.read_labels(service.store.blobs, clustering), extra, titles)
+    lane = service.lanes.downloads
+    download = downloads.Download(service.store, workspace, clustering_id, form)
+    request.state.closing.push_async_callback(lane.run, workspace, download.close)
+    footer_bytes = await lane.run(workspace, download.find, columns or [], names)
+    with service.memory.holding(workspace, _affordable(footer_bytes, service)):
+        needed_bytes = footer_bytes + await lane.run(workspace, download.open)
+    request.state.closing.enter_context(service.memory.holding(workspace, _affordable(needed_bytes, service)))
+
+    async def pieces() -> AsyncIterator[bytes]:
+        while (piece := await lane.run(workspace, download.next_piece)) is not None:
+            yield piece
+
     headers = {"Content-Disposition": f'attachment; filename="labels.{form}"'}
-    return StreamingResponse(downloads.encoded(tables, form), headers=headers, media_type=downloads.MEDIA_TYPES[form])
+    return PiecewiseResponse(pieces(), headers=headers, media_type=downloads.MEDIA_TYPES[form])
 
 
-@router.post("/assign")
-def assign_rows(
-    service: Shared, workspace: Workspace, clustering_id: PathId, body: Annotated[NewRows, Body(openapi_examples=ROWS)]
-) -> Assignments:
+@router.post("/assign", response_model=Assignments)
+async def assign_rows(
+    service: Shared,
+    workspace: Workspace,
+    clustering_id: PathId,
+    body: Annotated[Unparsed, documented_as(NewRows), Body(openapi_examples=ROWS)],
+) -> Response:
     """Place up to 1,000 new rows. Columns are matched by name, and any that are not features are ignored."""
-    clustering, dataset = locate(service, workspace, clustering_id)
-    predictor = service.models.of(clustering)
-    features = [column for column in dataset.columns if column.name in predictor.encoder.names]
-    return Assignments(assignments=predictor.assign(read_rows(body.rows, features, dataset.rules)))
+    errand = errands.Assign(workspace=workspace, clustering_id=clustering_id, body=body.content)
+    reply = await service.reply_to(errand, service.lanes.placing)
+    return reply.response(JSON)
 
 
-@router.get("/explanation")
-def explain_clustering(service: Shared, workspace: Workspace, clustering_id: PathId) -> Explanation:
+@router.get("/explanation", response_model=Explanation)
+async def explain_clustering(service: Shared, workspace: Workspace, clustering_id: PathId) -> Response:
     """Column importance and, for each cluster, a short rule, telling combinations of values and typical rows."""
-    from rowkin.clusterings.explanation import explanation_of  # Loads numba, which most API processes never need.
-
-    clustering, _ = locate(service, workspace, clustering_id)
-    return explanation_of(service.models.of(clustering))
+    reply = await service.document(errands.Explain(workspace=workspace, clustering_id=clustering_id))
+    return reply.response(JSON)
 
 
-@router.get("/rows/{row}")
-def explain_row(
+@router.get("/rows/{row}", response_model=RowExplanation)
+async def explain_row(
     service: Shared, workspace: Workspace, clustering_id: PathId, row: Annotated[int, Path(ge=0)]
-) -> RowExplanation:
+) -> Response:
     """Why a dataset row is in its cluster. For pretopomd: which clauses held, with each weight and threshold."""
-    clustering, dataset = locate(service, workspace, clustering_id)
-    if row >= dataset.rows:
-        raise Refusal(Fault.NOT_FOUND, f"There is no row {row}; they are numbered from 0 to {dataset.rows - 1}.")
-    predictor = service.models.of(clustering)
-    [batch] = dataset.source(service.store.blobs).batches(predictor.encoder.names, slice(row, row + 1))
-    return predictor.explain_row(batch)
+    errand = errands.ExplainRow(workspace=workspace, clustering_id=clustering_id, row=row)
+    reply = await service.reply_to(errand, service.lanes.placing)
+    return reply.response(JSON)
 
 
-@router.get("/hierarchy")
-def get_hierarchy(
+@router.get("/hierarchy", response_model=Hierarchy)
+async def get_hierarchy(
     service: Shared,
     workspace: Workspace,
     clustering_id: PathId,
     every_set: Annotated[bool, Query(description="Keep the sets that are equivalent to a larger one.")] = False,
     members: Annotated[bool, Query(description="List each set's rows.")] = False,
     limit: Annotated[int, Query(ge=1, le=20_000, description="The most sets to return.")] = 1000,
-) -> Hierarchy:
+) -> Response:
     """The dendrogram or quasi-hierarchy, where the method has one. The options are for a quasi-hierarchy."""
-    from rowkin.clusterings.hierarchies import hierarchy_record  # Loads numba too.
-
-    clustering, _ = locate(service, workspace, clustering_id)
-    hierarchy = service.models.of(clustering).hierarchy
-    if hierarchy:
-        return hierarchy_record(hierarchy, every_set, members, limit)
-    raise Refusal(
-        Fault.NOT_FOUND, f"{clustering.algorithm} makes no hierarchy; hierarchical, genie, rock and pretopomd do."
+    errand = errands.ListHierarchy(
+        workspace=workspace, clustering_id=clustering_id, every_set=every_set, members=members, limit=limit
     )
+    reply = await service.document(errand)
+    return reply.response(JSON)
 
 
-def locate(service: Service, workspace: str, clustering_id: str) -> tuple[ClusteringRow, StoredDataset]:
-    """The clustering's row and its dataset."""
+def _read_if_small(service: Service, workspace: str, clustering_id: str) -> str | None:
     with service.store.database.reading() as connection:
         clustering = clusterings.locate(connection, workspace, clustering_id)
-        return clustering, datasets.get(connection, workspace, clustering.dataset_id)
+        if clusterings.is_larger_than(connection, clustering, SMALL_CLUSTERING_ROWS):
+            return None
+        return clusterings.get(connection, workspace, clustering_id).model_dump_json()
 
 
-def _wanted_columns(entries: list[str], source: Source) -> list[str]:
-    """An entry is a column's name, which may hold commas, or else a list of names. Refuses a name that is not there."""
-    known = {column.name for column in source.columns}
-    names = []
-    for entry in entries:
-        names += [entry] if entry in known else entry.split(",")
-    return [source.column(name).name for name in dict.fromkeys(names)]
+def _affordable(download_bytes: int, service: Service) -> int:
+    """Refuses for good a download that would not fit even if it were alone."""
+    if download_bytes > service.memory.total_bytes:
+        raise TooLarge(
+            f"The download needs {download_bytes / 2**20:,.0f} MiB of memory; the limit is "
+            f"{service.memory.total_bytes / 2**20:,.0f}. Ask for fewer `columns` at once, or for CSV."
+        )
+    return download_bytes

@@ -1,30 +1,33 @@
 """Datasets: upload, list, read, delete."""
 
 import hashlib
+import json
 from collections.abc import AsyncIterator
 from pathlib import Path, PureWindowsPath
 from typing import Annotated
 
-import anyio
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Body, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from rowkin.errors import InvalidInput
 from rowkin.specs.base import Spec
+from rowkin_app import bodies
+from rowkin_app.bodies import Unparsed
+from rowkin_app.helpers.errands import Assemble
+from rowkin_app.routes.base import JSON, UPLOAD_BYTES, BoundedRoute, documented_as
 from rowkin_app.service import IdempotencyKey, Page, Paging, PathId, Service, Shared, Workspace
-from rowkin_store import assembly, datasets, pending_deletions, uploads
+from rowkin_store import datasets, pending_deletions, uploads
 from rowkin_store.datasets import Dataset
 from rowkin_store.idempotency import IdempotentRequest
 from rowkin_store.reading.options import ReadOptions, Word
 from rowkin_store.requests import Id
 
-router = APIRouter(prefix="/v1/datasets", tags=["datasets"])
+router = APIRouter(prefix="/v1/datasets", tags=["datasets"], route_class=BoundedRoute)
 
-BLOCK_BYTES = 2**22
+BLOCK_BYTES = UPLOAD_BYTES // 2
 """An upload is written to disk in blocks of about this size, so that a small one needs no thread."""
-_CONCURRENT_READS = anyio.CapacityLimiter(4)
 _FILE = {"type": "string", "format": "binary"}
 _BODY = {
     "required": True,
@@ -46,52 +49,53 @@ class DatasetPage(Page[Dataset]):
     pass
 
 
-@router.post("", status_code=201, openapi_extra={"requestBody": _BODY})
+@router.post("", status_code=201, response_model=Dataset, openapi_extra={"requestBody": _BODY})
 async def upload_dataset(
     request: Request,
-    response: Response,
     service: Shared,
     workspace: Workspace,
     options: Annotated[UploadOptions, Query()],
     idempotency_key: IdempotencyKey = None,
-) -> Dataset:
+) -> Response:
     """Upload a table as the raw body, or as the multipart field `file`. `notes` says how it was read."""
     with uploads.scratch(service.store.settings) as folder:
         original = Path(folder, "upload")
         file_name = await _receive(request, original)
         name = options.name or file_name
-        dataset = await anyio.to_thread.run_sync(
-            _read_and_store, service, workspace, original, name, options, idempotency_key, limiter=_CONCURRENT_READS
+        dataset_id = await service.lanes.uploads.run(
+            workspace, _read_and_store, service, workspace, original, name, options, idempotency_key
         )
-    response.headers["Location"] = f"{router.prefix}/{dataset.id}"
-    return dataset
+    return await _created(service, workspace, dataset_id)
 
 
-@router.post("/assembled", status_code=201)
-def assemble_dataset(
-    service: Shared, workspace: Workspace, body: Assembly, idempotency_key: IdempotencyKey = None
-) -> Dataset:
+@router.post("/assembled", status_code=201, response_model=Dataset)
+async def assemble_dataset(
+    service: Shared,
+    workspace: Workspace,
+    body: Annotated[Unparsed, documented_as(Assembly), Body()],
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
     """Join uploaded parts that have the same columns, in order. The parts stay, and can then be deleted."""
-    fingerprint = hashlib.sha256(body.model_dump_json().encode()).hexdigest()
-    idempotent = IdempotentRequest(workspace, idempotency_key, fingerprint)
-    dataset_id = idempotent.already_created(service.store.database)
-    if dataset_id is None:
-        dataset_id = assembly.assemble(service.store, idempotent, body.name, body.parts)
-    return get_dataset(service, workspace, dataset_id)
+    admitted = await service.lanes.submissions.run(workspace, _admit, service, workspace, body, idempotency_key)
+    if isinstance(admitted, str):
+        return await _created(service, workspace, admitted)
+    reply = bytearray()
+    await service.lanes.uploads.run(workspace, service.helpers.run, admitted, reply.extend)
+    return await _created(service, workspace, reply.decode())
 
 
-@router.get("")
-def list_datasets(service: Shared, workspace: Workspace, paging: Paging) -> DatasetPage:
+@router.get("", response_model=DatasetPage)
+def list_datasets(service: Shared, workspace: Workspace, paging: Paging) -> Response:
     """Newest first."""
     with service.store.database.reading() as connection:
-        items, token = datasets.list_page(connection, workspace, paging.size, paging.token)
-    return DatasetPage(items=items, next_page_token=token)
+        items, token = datasets.list_json(connection, workspace, paging.size, paging.token)
+    return Response(f'{{"items":[{",".join(items)}],"next_page_token":{json.dumps(token)}}}', headers=JSON)
 
 
-@router.get("/{dataset_id}")
-def get_dataset(service: Shared, workspace: Workspace, dataset_id: PathId) -> Dataset:
+@router.get("/{dataset_id}", response_model=Dataset)
+def get_dataset(service: Shared, workspace: Workspace, dataset_id: PathId) -> Response:
     with service.store.database.reading() as connection:
-        return datasets.get(connection, workspace, dataset_id)
+        return Response(datasets.get_json(connection, workspace, dataset_id), headers=JSON)
 
 
 @router.delete("/{dataset_id}", status_code=204)
@@ -100,6 +104,28 @@ def delete_dataset(service: Shared, workspace: Workspace, dataset_id: PathId, ca
     with service.store.database.writing() as connection:
         datasets.delete(connection, workspace, dataset_id, cascade)
     pending_deletions.delete_due(service.store.database, service.store.blobs)
+
+
+async def _created(service: Service, workspace: str, dataset_id: str) -> Response:
+    response = await service.lanes.replies.run(workspace, get_dataset, service, workspace, dataset_id)
+    response.status_code = 201
+    response.headers["Location"] = f"{router.prefix}/{dataset_id}"
+    return response
+
+
+def _admit(service: Service, workspace: str, body: Unparsed, key: str | None) -> Assemble | str:
+    """The assembly to carry out, or the id of the dataset that an earlier request with this key made."""
+    store = service.store
+    assembly = bodies.parse_spec(body, Assembly, store.settings.max_json_depth)
+    fingerprint = hashlib.sha256(assembly.model_dump_json().encode()).hexdigest()
+    earlier_id = IdempotentRequest(workspace, key, fingerprint).already_created(store.database)
+    if earlier_id:
+        return earlier_id
+    with store.database.reading() as connection:
+        datasets.check_listed(connection, workspace, assembly.parts, store.settings.max_profile_bytes)
+    return Assemble(
+        workspace=workspace, part_ids=assembly.parts, name=assembly.name, idempotency_key=key, fingerprint=fingerprint
+    )
 
 
 async def _receive(request: Request, target: Path) -> str:
@@ -141,7 +167,7 @@ async def _save(chunks: AsyncIterator[bytes], target: Path) -> None:
 
 def _read_and_store(
     service: Service, workspace: str, original: Path, name: str, options: UploadOptions, key: str | None
-) -> Dataset:
+) -> str:
     store = service.store
     digest = hashlib.sha256(options.model_dump_json().encode())
     if key:  # With no key the fingerprint is never compared, so the file need not be hashed.
@@ -154,4 +180,4 @@ def _read_and_store(
         read_options = ReadOptions(**options.model_dump(exclude={"name"}))
         ingested = service.readers.ingest(original, table, read_options, store.settings.read_limits)
         dataset_id = uploads.add_dataset(store, idempotent, name, ingested, table, [original])
-    return get_dataset(service, workspace, dataset_id)
+    return dataset_id

@@ -78,12 +78,19 @@ def described_kinds(spec: FeatureSpec, source: Source) -> FeatureKinds:
     return {name: _kind(source.column(name), spec) for name in spec.describe}
 
 
-def check_k(spec: TableJob, source: Source, kinds: FeatureKinds) -> None:
-    """Refuse a job none of whose k is possible. It may read rows, which a job that is already running need not."""
+def check_k(spec: TableJob, source: Source, kinds: FeatureKinds, readable_cells: int) -> None:
+    """Refuse a job none of whose k is possible. The rows are read only if the table has at most `readable_cells`."""
     k = _least_k(spec)
-    distinct = _distinct_rows(source, list(kinds), enough=k)
-    if k > distinct:
-        raise InvalidInput(f"k cannot be {k}: the features have {distinct} distinct rows. Use at most {distinct}.")
+    columns = [source.column(name) for name in kinds]
+    least, most = _bounds_of_distinct_rows(columns, source.rows)
+    if k <= least:
+        return
+    if least == most or source.rows * len(columns) <= readable_cells:
+        distinct = most if least == most else _count_distinct_rows(source, list(kinds))
+        if k > distinct:
+            raise InvalidInput(f"k cannot be {k}: the features have {distinct} distinct rows. Use at most {distinct}.")
+    elif k > most:
+        raise InvalidInput(f"k cannot be {k}: the features have at most {most} distinct rows. Use a smaller k.")
 
 
 def _kind(column: Column, spec: FeatureSpec) -> UsedKind:
@@ -126,7 +133,7 @@ def _check_reads_as_numbers(column: Column) -> None:
 def _check_row_weights(column: Column) -> None:
     lowest = column.minimum or 0
     highest = column.maximum or 0
-    is_in_range = lowest >= 0 and 0 < highest < LARGEST_ROW_WEIGHT
+    is_in_range = lowest >= 0 and 0 < highest <= LARGEST_ROW_WEIGHT
     if column.holds != "numbers" or column.missing or not is_in_range:
         raise InvalidInput(
             f"Row weights must be numbers from 0 to 1e15, with no gaps; those of {column.name!r} are not."
@@ -172,19 +179,14 @@ def _least_k(spec: TableJob) -> int:
     return 1
 
 
-def _distinct_rows(source: Source, names: list[str], enough: int) -> int:
-    """Exact when below `enough`. The profile usually settles it, with no row read."""
-    columns = [source.column(name) for name in names]
+def _bounds_of_distinct_rows(columns: list[Column], rows: int) -> tuple[int, int]:
+    """The least and the most that the profile allows. Baskets are all taken to differ."""
     if any(column.holds == "items" for column in columns):
-        return source.rows
+        return rows, rows
     counts = [column.distinct + 1 if column.missing else column.distinct for column in columns]
-    only_one_varies = math.prod(counts) == max(counts)
-    if max(counts) >= enough or only_one_varies:
-        return max(counts)
-    distinct = pa.schema(dict.fromkeys(names, pa.string())).empty_table()
-    for batch in source.batches(names):
-        text = pa.table([cells.cast(pa.string()) for cells in batch.columns], names=names)
-        distinct = pa.concat_tables([distinct, text]).group_by(names).aggregate([])
-        if distinct.num_rows >= enough:
-            break
-    return distinct.num_rows
+    return max(counts), min(rows, math.prod(counts))
+
+
+def _count_distinct_rows(source: Source, names: list[str]) -> int:
+    table = pa.Table.from_batches(list(source.batches(names)))
+    return table.unify_dictionaries().group_by(names, use_threads=False).aggregate([]).num_rows

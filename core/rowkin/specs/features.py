@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import FailFast, Field
 
 from rowkin.specs.base import Spec
 
@@ -22,7 +22,7 @@ class FeatureSpec(Spec):
     exclude: list[str] = Field(default=[], description="Columns to leave out.")
     describe: list[str] = Field(default=[], description="Columns that describe the clusters but do not shape them.")
     kinds: dict[str, FeatureKind] = Field(default={}, description="Use a column as another kind than it was read as.")
-    levels: dict[str, list[str | int | float]] = Field(
+    levels: dict[str, Annotated[list[str | int | float], FailFast()]] = Field(
         default={}, description="The values of an ordinal column, lowest first."
     )
     weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = Field(

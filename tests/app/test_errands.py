@@ -1,0 +1,66 @@
+"""A delete that lands in the middle of a read, at each point where the read goes to the database or to a blob."""
+
+import itertools
+
+import pytest
+import sqlalchemy as sa
+
+from rowkin_app.downloads import Download
+from rowkin_app.helpers import errands
+from rowkin_app.models import ModelCache
+from rowkin_store.problems import Refusal
+
+TABLE = "x,y\n" + "".join(f"{n % 2 * 50 + n % 7},{n % 5}\n" for n in range(40))
+
+
+def download(store, ids):
+    labels = Download(store, "default", ids["clustering_id"], "csv")
+    try:
+        labels.find(["x"], with_names=True)
+        labels.open()
+        return b"".join(iter(labels.next_piece, None))
+    finally:
+        labels.close()
+
+
+def errand(kind, **fields):
+    return lambda store, ids: kind(workspace="default", **ids, **fields).run(store, ModelCache(store.blobs))
+
+
+READS = {
+    "labels": download,
+    "clustering": errand(errands.Describe),
+    "row": errand(errands.ExplainRow, row=3),
+    "report": errand(errands.Report),
+    "assembly": errand(errands.Assemble, name="joined", idempotency_key=None, fingerprint=""),
+}
+
+
+@pytest.mark.parametrize("name", READS)
+def test_a_read_that_meets_a_delete_is_whole_or_not_found(service, name):
+    """The delete comes just after the read's first query, then after its second, and so on."""
+    outcomes = set()
+    with service.store() as store:
+        countdown = []
+
+        @sa.event.listens_for(store.database.engine, "after_cursor_execute")
+        def delete_when_due(connection, cursor, statement, *_):
+            if countdown and statement.startswith("SELECT") and countdown.pop():
+                assert service.http.delete(f"/v1/datasets/{dataset['id']}?cascade=true").status_code == 204
+
+        for queries in itertools.count():
+            dataset = service.upload(TABLE)
+            job = service.client.run(dataset, "cluster", algorithm={"name": "kmeans"}, k=2, indices=["sse"])
+            clustering_id = job["result"]["candidates"][0]["clustering_id"]
+            ids = {"job_id": job["id"], "clustering_id": clustering_id, "part_ids": [dataset["id"]]}
+            whole = READS[name](store, ids) if name in ("labels", "clustering") else None
+            countdown[:] = [True] + [False] * queries
+            try:
+                found = READS[name](store, ids)
+            except Refusal as refusal:
+                outcomes.add(refusal.problem.status)
+            else:
+                assert found == (whole or found) != ""
+            if countdown:  # The read made fewer queries than that.
+                break
+    assert outcomes == {404}
