@@ -4,8 +4,10 @@ from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from rowkin.clusterings.clustering import Clustering
 from rowkin.errors import InvalidInput, TooLarge, unknown
@@ -23,13 +25,16 @@ from rowkin.statistics.contingency import Contingency
 
 _LABELS = "(labels)"
 _TRUTH = "(truth)"
+MOST_SPARSE_CELLS = 2**28
+"""A sparse matrix is made dense, which for so many cells takes 2 GiB."""
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
     """Any algorithm by name, with its `parameters`. Without `k` a sweep chooses it, and without `algorithm` that too.
 
-    `features`, `distance` and `seed` are a job's fields of those names. `X` is a 2-D array, a dict of columns, or a
-    pandas, Polars or Arrow table.
+    `features`, `distance` and `seed` are a job's fields of those names. `X` is an array, a sparse matrix, a list of
+    rows, a dict of columns, or a pandas, Polars or Arrow table. `predict` matches columns by name if both tables have
+    names, and otherwise by position.
 
     After `fit` there are `labels_` (rows,), `result_` as the API gives it, and `clustering_` with its descriptors and
     its recipe. `structure_` is the sweep's verdict, `strong`, `weak` or `none`, or None if there was no sweep.
@@ -57,9 +62,18 @@ class Clusterer(ClusterMixin, BaseEstimator):
         self.always_split = always_split
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        source = Source.of(X)
-        outcome = run(source, self._job())
+        job = self._job()
+        table = _table_of(X)
+        if table.num_rows < 2:
+            raise InvalidInput(f"It takes at least two rows to cluster, but n_samples={table.num_rows}.")
+        source = Source.of(table)
+        outcome = run(source, job)
         self.clustering_ = self._answer(outcome)
+        self.n_features_in_ = table.num_columns
+        self._columns = table.column_names
+        vars(self).pop("feature_names_in_", None)  # Of an earlier fit.
+        if _has_names(X):
+            self.feature_names_in_ = np.array(table.column_names, object)
         self.result_ = outcome.result
         self.structure_ = outcome.result.structure
         if self.clustering_ is None:
@@ -71,10 +85,31 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def predict(self, X: Any) -> Ints:
         """(rows,): each row's cluster, -1 for an outlier, or -2 for a row that `missing: drop` leaves out."""
         check_is_fitted(self)
-        source = Source.of(X)
-        if self.clustering_ is None:
+        source = Source.of(self._with_fitted_names(X))
+        assert self.result_.features is not None
+        for name in self.result_.features.columns:
+            source.column(name)  # Refuses a name that is not there.
+        if self.clustering_ is None or not source.rows:
             return np.zeros(source.rows, int)
         return self.clustering_.predictor.labels_of(source).astype(int)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        return tags
+
+    def _with_fitted_names(self, X: Any) -> pa.Table:
+        table = _table_of(X)
+        if _has_names(X) and (hasattr(self, "feature_names_in_") or set(table.column_names) >= set(self._columns)):
+            return table
+        if table.num_columns != self.n_features_in_:
+            advice = "Without names, columns are matched by position."
+            if table.num_columns == 1:
+                advice = "Reshape your data with reshape(1, -1) if it is a single row."
+            counts = f"X has {table.num_columns} features, but Clusterer is expecting {self.n_features_in_} features"
+            raise InvalidInput(f"{counts} as input. {advice}")
+        return table.rename_columns(self._columns)
 
     def _answer(self, outcome: Outcome) -> Clustering | None:
         """None stands for one cluster of all the rows."""
@@ -87,14 +122,62 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     def _job(self) -> Cluster | Sweep:
         fields = {"features": self.features or {}, "distance": self.distance, "seed": self.seed, "indices": []}
+        if self.parameters and not self.algorithm:
+            raise InvalidInput("`parameters` are those of one algorithm. Name it in `algorithm`, or leave them out.")
         algorithm = {"name": self.algorithm, **(self.parameters or {})}
-        if self.algorithm and self.k:
+        if self.algorithm and self.k is not None:
             return Cluster.model_validate(fields | {"algorithm": algorithm, "k": self.k})
         if self.algorithm:
             fields["algorithms"] = [algorithm]
-        if self.k:
+        if self.k is not None:
             fields["k"] = {"min": self.k, "max": self.k}
         return Sweep.model_validate(fields)
+
+
+def _has_names(data: Any) -> bool:
+    """A pandas table that was made from an array has only numbers for its columns."""
+    if hasattr(data, "iloc"):
+        return any(isinstance(name, str) for name in getattr(data, "columns", []))
+    if sparse.issparse(data):  # One of its formats is a dict.
+        return False
+    return isinstance(data, dict) or hasattr(data, "__arrow_c_stream__") or _is_records(data)
+
+
+def _is_records(data: Any) -> bool:
+    return isinstance(data, list) and bool(data) and all(isinstance(row, dict) for row in data)
+
+
+def _table_of(data: Any) -> pa.Table:
+    """Whatever `Clusterer` takes, as Arrow."""
+    if _is_records(data):
+        names = dict.fromkeys(name for row in data for name in row)
+        data = {name: [row.get(name) for row in data] for name in names}
+    elif not _has_names(data) and not (hasattr(data, "iloc") and data.ndim == 2):
+        data = _array_of(data)
+    try:
+        return as_table(data)
+    except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
+        cause = "A table argument must be made of columns of one length, each all strings, all numbers or all lists"
+        raise TypeError(f"{cause}: {error}") from None
+
+
+def _array_of(data: Any) -> np.ndarray:
+    """(rows, columns). One dimension is one column."""
+    if sparse.issparse(data):
+        if np.prod(data.shape, dtype=float) > MOST_SPARSE_CELLS:
+            advice = "Reduce it first, as with TruncatedSVD, or give each row's items as a list in one column."
+            raise TooLarge(f"A sparse matrix may have {MOST_SPARSE_CELLS:,} cells, counting the zeros. {advice}")
+        data = data.toarray()
+    elif isinstance(data, list | tuple):
+        if len({len(row) for row in data if isinstance(row, list | tuple)}) > 1:
+            raise InvalidInput("The rows differ in length. If they are baskets, give them as {'items': rows}.")
+        data = np.array(data, object)  # Otherwise one column of text would turn the numbers into text too.
+    array = np.asanyarray(data)
+    if np.ma.is_masked(array):
+        array = np.where(np.ma.getmaskarray(array), np.array(None), array.astype(object))
+    if array.ndim == 1:
+        array = array[:, None]
+    return check_array(array, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
 
 
 def scores(
@@ -105,7 +188,7 @@ def scores(
     Without `indices`, it gives all that apply. `truth` is (rows,) known classes, for the indices that compare with
     them. `spec` takes a `validate` job's other fields.
     """
-    table = as_table(data).append_column(_LABELS, pa.array(labels, from_pandas=True))
+    table = _table_of(data).append_column(_LABELS, pa.array(labels, from_pandas=True))
     fields = spec | {"labels": [_LABELS], "indices": indices, "descriptors": 0}
     if truth is not None:
         table = table.append_column(_TRUTH, pa.array(truth, from_pandas=True))

@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn import metrics
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
-from rowkin.errors import InvalidInput
+from rowkin.errors import InvalidInput, TooLarge
 from rowkin.estimator import Clusterer, agreement, score, scores
 from tests.support import one_cloud, random_table, separate_blobs
 
@@ -64,3 +66,49 @@ def test_agreement_needs_no_table(labels):
     assert agreement([*labels, None], [*truth, 1]) == pytest.approx(agreement(labels, truth))
     with pytest.raises(InvalidInput, match="one of each"):
         agreement(labels, truth[1:])
+
+
+def test_scikit_learns_checks_pass_but_for_the_one_that_the_docs_state():
+    results = check_estimator(Clusterer("kmeans", 3), on_fail=None, on_skip=None)
+    assert len(results) > 40
+    assert {one["check_name"] for one in results if one["status"] == "failed"} == {"check_fit1d"}
+    assert Clusterer("kmeans", 2).fit_predict(np.array([1, 2, 3, 50, 51])).tolist() == [0, 0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, pd.DataFrame, np.ndarray.tolist, sparse.csr_array, sparse.coo_matrix])
+def test_columns_without_names_go_by_position_and_must_all_be_there(wrap):
+    frame, truth = separate_blobs(categories=0)
+    points = frame.to_numpy()
+    model = Clusterer("kmeans", 3).fit(wrap(points))
+    assert adjusted_rand_score(truth, model.labels_) == 1
+    assert score("ari", wrap(points), model.labels_, truth=truth) == 1
+    assert (model.n_features_in_, hasattr(model, "feature_names_in_")) == (5, False)
+    for fitted in (model, Clusterer("kmeans", 3).fit(frame.add_prefix("named "))):
+        assert fitted.predict(wrap(points)).tolist() == model.labels_.tolist()
+        for wrong in (np.hstack([points[:, :1], points]), points[:, 1:]):
+            with pytest.raises(InvalidInput, match="expecting 5 features"):
+                fitted.predict(wrap(wrong))
+
+
+def test_one_cloud_checks_its_columns_too():
+    model = Clusterer().fit(one_cloud())
+    assert model.feature_names_in_.tolist() == ["x", "y", "z"]
+    with pytest.raises(InvalidInput, match="'z'"):
+        model.predict(one_cloud().drop(columns="z"))
+
+
+def test_rows_as_lists_or_dicts_keep_the_type_of_each_column():
+    rows = [[1, "a"], [2.5, "a"], [None, "a"], [30, "b"], [31, None]]
+    for data in (rows, [{"x0": number, "x1": text} for number, text in rows]):
+        model = Clusterer("kprototypes", 2).fit(data)
+        assert model.result_.features.columns == {"x0": "numeric", "x1": "categorical"}
+        assert model.predict(data).tolist() == [0, 0, 0, 1, 1]
+
+
+def test_what_cannot_work_is_refused_with_its_cause():
+    with pytest.raises(InvalidInput, match="`algorithm`"):
+        Clusterer(k=2, parameters={"linkage": "single"}).fit(one_cloud())
+    with pytest.raises(InvalidInput, match="baskets"):
+        Clusterer().fit([["tea"], ["tea", "jam"]])
+    with pytest.raises(TooLarge, match="sparse"):
+        Clusterer().fit(sparse.csr_array((10**5, 10**5)))
