@@ -11,7 +11,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 from rich.text import Text
 
-from rowkin.clusterings.words import describe
+from rowkin.clusterings.words import describe, figure
 from rowkin.results import Candidate, Result
 from rowkin_app import wording
 
@@ -150,11 +150,22 @@ def _clusters_table(clustering: Json) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, leading=1)
     table.add_column("cluster", justify="right")
     table.add_column("rows", justify="right")
+    is_weighted = "weighted_sizes" in clustering
+    if is_weighted:
+        table.add_column("weight", justify="right")
     table.add_column("what sets it apart", overflow="fold")
+
+    def sizes(rows: int, weight: float) -> list[str]:
+        if not is_weighted:
+            return [f"{rows:,}"]
+        return [f"{rows:,}", f"{figure(weight)} ({wording.weight_share(weight, clustering):.0%})"]
+
     for cluster in clustering["clusters"]:
         lines = [plain(cluster["name"], "bold")]
         lines += [plain(describe(descriptor)) for descriptor in cluster["descriptors"][:SHOWN_DESCRIPTORS]]
-        table.add_row(str(cluster["cluster"]), f"{cluster['size']:,}", Text("\n").join(lines))
+        table.add_row(
+            str(cluster["cluster"]), *sizes(cluster["size"], cluster.get("weighted_size", 0)), Text("\n").join(lines)
+        )
     if clustering["outliers"]:
-        table.add_row("-1", f"{clustering['outliers']:,}", "outliers")
+        table.add_row("-1", *sizes(clustering["outliers"], clustering.get("weighted_outliers", 0)), "outliers")
     return table

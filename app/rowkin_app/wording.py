@@ -1,4 +1,4 @@
-"""What the terminal and the report both say of a sweep's result. `web/page.js` says the same."""
+"""What the terminal and the report both say of a job's result. `web/page.js` says the same."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -30,6 +30,11 @@ def is_short_list(spec: Mapping[str, Any], result: Result) -> bool:
 def expectation(ari: float) -> str:
     """The sentence for a recommendation's `expected_ari`."""
     return f"Expect an ARI of about {ari:.2f} against an expert's classes, where 1 is the same groups and 0 is chance."
+
+
+def weight_share(weight: float, clustering: Mapping[str, Any]) -> float:
+    """Of a weighted clustering's whole weight, outliers included."""
+    return weight / (sum(clustering["weighted_sizes"]) + clustering["weighted_outliers"] or 1)
 
 
 def evidence_title(result: Result) -> str:

@@ -16,8 +16,8 @@ from rowkin.specs.jobs import Cluster, Explore, Job, Sweep, Validate
 def run(data: Source | Any, spec: Job, host: Host | None = None, align_to: Earlier | None = None) -> Outcome:
     """Run a job on a `Source`, a 2-D array, a dict of columns, or a pandas, Polars or Arrow table.
 
-    `host` hears of progress and may spread the work. With `align_to`, clusters take the numbers and names of their best
-    matches in that earlier clustering. Raises `InvalidInput` for a spec that cannot work on the table.
+    `host` hears of progress and may spread the work. With `align_to`, a cluster takes the number and name of an
+    earlier one that is mostly the same rows. Raises `InvalidInput` for a spec that cannot work on the table.
     """
     source = data if isinstance(data, Source) else Source.of(data)
     host = host or Host()

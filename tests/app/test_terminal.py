@@ -16,15 +16,15 @@ BEST = Best(**dict(CANDIDATES[0]))
 EVIDENCE = [Evidence(k=2, support=0.25, algorithm="kmeans"), Evidence(k=3, support=0.75, algorithm="mixture")]
 
 
-def printed(spec=None, **fields):
+def printed(spec=None, clusters=None, **fields):
     """The lines, with single spaces."""
     features = FeatureUse(columns={"x": "numeric"}, rows=9, distance="euclidean", scale="standard")
     result = Result(**{"candidates": CANDIDATES, "best": BEST, "features": features} | fields)
-    clustering = {"clustering_id": BEST.clustering_id, "clusters": [], "outliers": 0} if result.best else None
+    clustering = {"clustering_id": BEST.clustering_id, "clusters": [], "outliers": 0} | (clusters or {})
     job = {"spec": spec or {}, "result": result.model_dump(mode="json")}
     console = Console(width=200)
     with console.capture() as capture:
-        show_result(console, {"name": "table", "rows": 9, "notes": []}, job, clustering)
+        show_result(console, {"name": "table", "rows": 9, "notes": []}, job, clustering if result.best else None)
     return [" ".join(line.split()) for line in capture.get().splitlines()]
 
 
@@ -67,3 +67,12 @@ def test_a_sweep_with_no_candidate_says_why():
     skipped = [Skipped(algorithm="hdbscan", variant="hdbscan", k=k, reason="Nothing is dense.") for k in (2, 3)]
     lines = printed(structure="none", best=None, candidates=[], skipped=skipped)
     assert lines[1:] == ["No clustering was found.", "Nothing is dense."]
+
+
+def test_weighted_sizes_stand_beside_the_rows():
+    clusters = [{"cluster": 0, "name": "high x", "size": 7, "weighted_size": 1500.0, "descriptors": []}]
+    lines = printed(
+        clusters={"clusters": clusters, "outliers": 2, "weighted_sizes": [1500.0], "weighted_outliers": 500.0}
+    )
+    assert "0 7 1,500 (75%) high x" in lines
+    assert "-1 2 500 (25%) outliers" in lines

@@ -112,3 +112,11 @@ def test_what_cannot_work_is_refused_with_its_cause():
         Clusterer().fit([["tea"], ["tea", "jam"]])
     with pytest.raises(TooLarge, match="sparse"):
         Clusterer().fit(sparse.csr_array((10**5, 10**5)))
+
+
+def test_durations_are_seconds_in_any_unit():
+    waits = pd.DataFrame({"wait": np.repeat([60, 3600], [12, 8]).astype("timedelta64[s]")})
+    model = Clusterer("kmeans", 2).fit(waits)
+    assert [one.descriptors[0].mean for one in model.clustering_.clusters] == pytest.approx([60, 3600])
+    for later in (waits.astype("timedelta64[ns]"), pl.from_pandas(waits.astype("timedelta64[us]")), waits.to_numpy()):
+        assert model.predict(later).tolist() == model.labels_.tolist()

@@ -80,15 +80,20 @@ def render(store: Store, models: ModelCache, job: JobRow, clustering_id: str | N
         row_values = pa.Table.from_batches(clusterings.read_labels(store.blobs, row))
         cards = clustering.clusters[:MOST_CARDS]
         images |= _cluster_images(clustering, cards, row_values)
-        # An `assign` job's predictor holds rows of the table that it was fitted on, which are not this job's.
-        predictor = None if result.drift else models.of(row)
+        predictor = models.of(row)
         explanation = None
-        if predictor:
+        has_own_rows = predictor.assigned or not result.drift  # 0.1.0 kept none of an `assign` job's.
+        if has_own_rows:
             images |= _predictor_images(predictor, row_values["cluster"].to_numpy())
-            if (predictor.reference_labels >= 0).any():
-                explanation = explanation_of(predictor)
+            explanation = explanation_of(predictor)
         rules = {one.cluster: one for one in explanation.clusters} if explanation else {}
-        page |= {"cards": cards, "explanation": explanation, "rules": rules}
+        page |= {
+            "cards": cards,
+            "names": {one.cluster: one.name for one in clustering.clusters},
+            "weights": clustering.model_dump(include={"weighted_sizes", "weighted_outliers"}),
+            "explanation": explanation,
+            "rules": rules,
+        }
     return _templates.get_template("page.html").render(page, images=images)
 
 
@@ -150,7 +155,9 @@ def _predictor_images(predictor: Predictor, labels: Ints) -> dict[str, str]:
     images = {"map": _map(predictor)}
     if predictor.hierarchy:
         with contextlib.suppress(InvalidInput):  # It has too many sets to list; the hierarchy route says so.
-            hierarchy = hierarchy_record(predictor.hierarchy, members=True, limit=SHOWN_SETS)
+            hierarchy = hierarchy_record(
+                predictor.hierarchy, members=True, limit=SHOWN_SETS, assigned=predictor.assigned
+            )
             images["tree"] = plots.tree(hierarchy, lambda row: int(labels[row]))
     return images
 
@@ -169,13 +176,14 @@ def _silhouettes(cards: list[Cluster], labels: Ints, silhouettes: Floats, mean: 
 
 
 def _map(predictor: Predictor) -> str:
-    """The reference rows on their first two FAMD axes."""
-    count = len(predictor.reference.rows)
+    """A sample of the clustering's rows on their first two FAMD axes."""
+    sample, labels = predictor.own_rows
+    count = len(sample.rows)
     shown = np.arange(0, count, math.ceil(count / MAP_ROWS))
-    features = predictor.reference.features.take(shown)
+    features = sample.features.take(shown)
     famd = Famd.fit(Table.of(features), 2)
     shares = famd.eigenvalues / max(famd.inertia, 1e-300)
     first = shares[0]
     second = shares[1] if len(shares) > 1 else 0
     names = [f"first axis, {first:.0%} of the variation", f"second axis, {second:.0%} of the variation"]
-    return plots.scatter(famd.plane(features), predictor.reference_labels[shown], names)
+    return plots.scatter(famd.plane(features), labels[shown], names)

@@ -16,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from rowkin.clusterings.shortening import shortened
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.results import Candidate, Choice, Cluster, Dendrogram, NestedSet, QuasiHierarchy
 from rowkin.specs.indices import INDICES
@@ -30,11 +31,13 @@ GREY = "#8a8f98"
 # In inches.
 FULL_WIDTH = 9.6
 HALF_WIDTH_SIZE = (4.7, 4.2)
+CHARACTER_WIDTH = 0.072
 
 CURVE_PANELS_ACROSS = 3
 HEAT_MAP_ROWS = 18
 HEAT_MAP_RANKS = 12
 """How far down each cluster's descriptors the heat map looks."""
+LONGEST_LABEL_PART = 26
 TREE_LEAVES = 40
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -117,8 +120,18 @@ class _Trait(NamedTuple):
     column: str
     value: str | None
 
-    def __str__(self) -> str:
-        return self.column if self.value is None else f"{self.column} = {self.value}"
+
+def _labels(traits: Sequence[_Trait]) -> list[str]:
+    """Short enough for the margin, with the words that tell them apart."""
+    columns = shortened({trait.column for trait in traits}, LONGEST_LABEL_PART)
+    values = shortened({trait.value for trait in traits if trait.value}, LONGEST_LABEL_PART)
+    labels = []
+    for column, value in traits:
+        label = columns.get(column, column)
+        if value is not None:
+            label += f" = {values.get(value, value)}"
+        labels.append(_short(label, 3 * LONGEST_LABEL_PART))
+    return labels
 
 
 @_as_data_url
@@ -133,14 +146,16 @@ def heat_map(clusters: Sequence[Cluster]) -> Figure:
 
     height = 0.3 * len(traits) + 0.7
     figure = Figure((FULL_WIDTH, height))
-    axes = figure.add_axes((0.3, 0.02, min(0.68, 0.12 * len(clusters)), 1 - 0.6 / height))
+    labels = _labels([traits[row] for row in order])
+    margin = np.clip(CHARACTER_WIDTH * max(map(len, labels)) / FULL_WIDTH, 0.3, 0.6)
+    axes = figure.add_axes((margin, 0.02, min(0.98 - margin, 0.12 * len(clusters)), 1 - 0.6 / height))
     axes.pcolormesh(cells, cmap="PuOr_r", vmin=-1.15, vmax=1.15, edgecolors="white")
     has_room_for_values = len(clusters) <= 16
     if has_room_for_values:
         _write_values(axes, cells)
     has_room_for_word = len(clusters) < 9
     headings = [f"cluster {one.cluster}" if has_room_for_word else str(one.cluster) for one in clusters]
-    axes.set_yticks(np.arange(len(traits)) + 0.5, [_short(str(traits[row]), 40) for row in order])
+    axes.set_yticks(np.arange(len(traits)) + 0.5, labels)
     axes.set_xticks(np.arange(len(clusters)) + 0.5, headings)
     axes.invert_yaxis()
     axes.tick_params(length=0, labeltop=True, labelbottom=False)

@@ -48,10 +48,8 @@ def _with_memberships(prediction: Prediction) -> Ints:
     return np.stack([prediction.labels, memberships])
 
 
-def aligned(clustering: Clustering, previous: Previous | Ints, earlier: Earlier) -> Clustering:
+def aligned(clustering: Clustering, previous: Previous, earlier: Earlier) -> Clustering:
     """The clustering under its matches' numbers and names. Its details list what moved, is new and is retired."""
-    if not isinstance(previous, Previous):
-        previous = Previous(previous, previous, np.ones(len(previous)))
     matches = _matches(previous, clustering)
     unmatched = [cluster for cluster in clustering.names if cluster not in matches]
     next_number = earlier.next_number + len(unmatched)

@@ -14,7 +14,7 @@ from rowkin.models.base import Viewed
 from rowkin.models.exemplars import Exemplars, Vote
 from rowkin.models.neighbourhood import Neighbourhood
 from rowkin.models.predictor import AssignedRows, Predictor
-from rowkin.models.reference import FEWEST_ROWS, MOST_CELLS, MOST_ROWS, ReferenceSample
+from rowkin.models.reference import ReferenceSample, row_limit
 from rowkin.results import OUTLIER
 
 
@@ -34,7 +34,7 @@ class RowSampler:
 
     def __init__(self, predictor: Predictor, rows: int, weights: Floats | None) -> None:
         self._predictor = predictor
-        limit = int(np.clip(MOST_CELLS // len(predictor.encoder.names), FEWEST_ROWS, MOST_ROWS))
+        limit = row_limit(predictor.encoder)
         self._is_whole = rows <= limit
         if self._is_whole:
             self._rows = np.arange(rows)

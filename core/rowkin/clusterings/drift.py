@@ -120,13 +120,14 @@ def column_drifts(earlier: Earlier, new: Census) -> list[ColumnDrift]:
     if earlier.predictor.assigned:  # Its unseen values were kept as gaps, so the new ones must count as such too.
         new = replace(new, unseen=Counter())
     encoder = new.binned.encoder
-    columns = []
+    columns = {}
     for category, (first, last) in zip(encoder.categories, pairwise(encoder.first_items), strict=True):
         before = _histogram(old, category.name, slice(first, last))
         after = _histogram(new, category.name, slice(first, last))
         beyond_chance, raw = psi(*_with_rare_levels_pooled(before, after))
-        columns.append(ColumnDrift(column=category.name, psi=beyond_chance, raw_psi=raw))
-    return sorted(columns, key=lambda column: (column.psi, column.raw_psi), reverse=True)
+        columns[category.name] = ColumnDrift(column=category.name, psi=beyond_chance, raw_psi=raw)
+    in_table_order = [columns[name] for name in earlier.predictor.encoder.columns]
+    return sorted(in_table_order, key=lambda column: (column.psi, column.raw_psi), reverse=True)
 
 
 def _histogram(census: Census, column: str, items: slice) -> Histogram:

@@ -121,7 +121,8 @@ class Predictor:
         is_novel = (labels == OUTLIER) | self._is_remote(features) | (lacks_evidence & ~features.dropped)
         labels[features.dropped] = DROPPED
         probabilities = None if placement.memberships is None else placement.memberships.max(axis=0)
-        unseen = {name: rows for name, rows in self._unseen(batch, features) if rows.any()}
+        found = {name: rows for name, rows in self._unseen(batch, features) if rows.any()}
+        unseen = {name: found[name] for name in self.encoder.in_table_order(found)}
         return Prediction(features, labels, placement.distances, probabilities, is_novel, lacks_evidence, unseen)
 
     def labels_for(self, features: Features) -> Ints:

@@ -95,3 +95,24 @@ def test_a_retired_number_is_not_used_again():
 def test_a_new_cluster_does_not_repeat_a_name_that_is_carried_over():
     first = validate(LINE, np.repeat(["a", "b"], [60, 40]), indices=[])
     assert realigned(first, LINE, np.repeat(["b", "x", "y"], [10, 50, 40])).names == {0: "a", 1: "b", 2: "b (2)"}
+
+
+def test_a_far_new_group_does_not_take_the_name_of_the_cluster_nearest_to_it():
+    first = validate(LINE, np.repeat(["left", "right"], 50), indices=[])
+    later = {"x": np.concatenate([np.arange(100), np.arange(1000, 1200)])}
+    second = realigned(first, later, np.repeat(["a", "b", "far"], [50, 50, 200]))
+    assert [second.names[second.labels[row]] for row in (0, 50, 100)] == ["left", "right", "far"]
+
+
+def test_rows_with_no_evidence_count_for_no_cluster():
+    first = validate(LINE, np.repeat(["left", "right"], 50), indices=[])
+    later = {"x": np.append(np.arange(100), [np.nan] * 200)}
+    second = realigned(first, later, np.repeat(["a", "b", "empty"], [50, 50, 200]))
+    assert [second.names[second.labels[row]] for row in (0, 50, 100)] == ["left", "right", "empty"]
+
+
+def test_rows_count_by_their_weights_which_follow_the_new_numbers():
+    first = validate(LINE, np.repeat(["a", "b"], [60, 40]), indices=[])
+    weighted = LINE | {"w": np.repeat([20, 1], [10, 90])}
+    second = realigned(first, weighted, np.repeat(["heavy", "light", "y"], [10, 50, 40]), features={"row_weights": "w"})
+    assert [(one.name, one.weighted_size) for one in second.clusters] == [("a", 200), ("b", 40), ("light", 50)]

@@ -140,3 +140,13 @@ def test_drift_is_the_psi_of_the_clusters_and_of_each_column_with_outliers_and_g
         assert SHIFTED < drift.psi < of_clusters
     else:  # With so many rows, chance is negligible.
         assert [one.psi for one in (drift, *drift.columns)] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("rows", [30_000, 70_000])
+def test_a_row_with_half_the_weight_is_no_drift_where_the_reference_is_a_sample(rows):
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=rows), "y": random.normal(size=rows), "w": 1})
+    table.loc[7, "w"] = rows
+    found = cluster(table, "kmeans", 2, features={"row_weights": "w"})
+    assert max(indices(drift_under(found, table)).values()) < 0.01
+    assert indices(drift_under(found, table.assign(y=table["y"] + 2)))["y"] > SHIFTED
