@@ -3,9 +3,15 @@ name: rowkin
 x-rowkin: &rowkin
   build: .
   init: true
+  read_only: true
+  tmpfs:
+    - /tmp
+  env_file:
+    - path: .env
+      required: false
   environment:
-    ROWKIN_DATABASE_URL: postgresql://rowkin:${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD in .env; see docs/deployment.md}@postgres/rowkin
-    ROWKIN_BROKER_URL: redis://redis:6379/0
+    ROWKIN_DATABASE_URL: ${ROWKIN_DATABASE_URL:-postgresql://rowkin:${POSTGRES_PASSWORD}@postgres/rowkin}
+    ROWKIN_BROKER_URL: ${ROWKIN_BROKER_URL:-redis://redis:6379/0}
   volumes:
     - data:/data
 

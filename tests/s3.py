@@ -38,7 +38,6 @@ class S3:
             "-ip.bind=127.0.0.1",
             f"-dir={folder}",
             "-master.telemetry=false",
-            "-master.electionTimeout=1s",  # Or the first write waits 20 seconds for an election.
             "-master.volumeSizeLimitMB=64",
             "-volume.max=40",
             "-s3.port.iceberg=0",

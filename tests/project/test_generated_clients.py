@@ -1,11 +1,23 @@
 """Clients that other tools generate from the OpenAPI document."""
 
+import json
 import sys
+from importlib.resources import files
+from pathlib import Path
 
-from tests.project.commands import output
+import numpy as np
+import pytest
+from openapi_spec_validator import OpenAPIV31SpecValidator
+
+from tests.project.commands import ENV, output
 from tests.servers import program
 from tests.support import ROOT
 
+DOCUMENT = ROOT / "openapi/openapi.json"
+PROGRAMS = Path(__file__).with_name("clients")
+GENERATOR = files("openapi_generator_cli") / "openapi-generator.jar"
+PRINTED = ["groups 3", "largest 40", "merges 89", "lines 91", "cluster 1", "status 404"]
+"""By the programs in Go and Java, for the fixture `table`."""
 GENERATED_CLIENT = """
 import io, sys
 from rowkin_client import AuthenticatedClient
@@ -27,12 +39,55 @@ print(assign_rows.sync(chosen, client=client, body=rows).assignments[0].cluster 
 """
 
 
+def test_the_document_is_valid_openapi_3_1():
+    assert [error.message for error in OpenAPIV31SpecValidator(json.loads(DOCUMENT.read_text())).iter_errors()] == []
+
+
+@pytest.fixture
+def table(tmp_path):
+    """Groups of 40, 30 and 20 rows, around (0, 0), (100, 0) and (0, 100)."""
+    centres = np.repeat([[0, 0], [100, 0], [0, 100]], [40, 30, 20], axis=0)
+    np.savetxt(tmp_path / "t.csv", np.random.default_rng(0).normal(centres), delimiter=",", header="x,y", comments="")
+    return tmp_path / "t.csv"
+
+
+def generate(*options):
+    only_code = "apis,models,supportingFiles,apiDocs=false,modelDocs=false,apiTests=false,modelTests=false"
+    java = [program("java"), "-XX:TieredStopAtLevel=1", "-jar", GENERATOR]
+    output(*java, "generate", "-i", DOCUMENT, "--global-property", only_code, *options)
+
+
+def from_debian(path):
+    if not Path(path).exists():
+        pytest.skip(f"{path} is not installed")
+    return path
+
+
+@pytest.mark.slow
+def test_a_generated_go_client_drives_the_api(embedded, tmp_path, table):
+    libraries = from_debian("/usr/share/gocode/src/gopkg.in/validator.v2").partition("/src/")[0]
+    generate("-g", "go", "--package-name", "rowkin", "-o", tmp_path / "src/rowkin")
+    offline = {"GO111MODULE": "off", "GOTOOLCHAIN": "local", "GOPATH": f"{tmp_path}:{libraries}", "CGO_ENABLED": "0"}
+    printed = output(program("go"), "run", PROGRAMS / "main.go", embedded.url, "none", table, env=ENV | offline)
+    assert printed.splitlines() == PRINTED
+
+
+@pytest.mark.slow
+def test_a_generated_java_client_drives_the_api(embedded, tmp_path, table):
+    # The generator's own archive holds Jackson, which the client needs too.
+    libraries = f"{GENERATOR}:{from_debian('/usr/share/java/geronimo-annotation-1.3-spec.jar')}:{tmp_path}"
+    generate("-g", "java", "--library", "native", "-p", "openApiNullable=false", "-o", tmp_path)
+    sources = [PROGRAMS / "Main.java", *tmp_path.glob("src/main/**/*.java")]
+    output(program("javac"), "-proc:none", "-cp", libraries, "-d", tmp_path, *sources)
+    assert output(program("java"), "-cp", libraries, "Main", embedded.url, table).splitlines() == PRINTED
+
+
 def test_a_generated_python_client_drives_the_api(embedded, workplace):
     output(
         "openapi-python-client",
         "generate",
         "--path",
-        ROOT / "openapi/openapi.json",
+        DOCUMENT,
         "--meta",
         "none",
         "--fail-on-warning",
@@ -54,7 +109,7 @@ def test_the_generated_typescript_types_check(tmp_path):
     )
     output(
         tmp_path / "node_modules/.bin/openapi-typescript",
-        ROOT / "openapi/openapi.json",
+        DOCUMENT,
         "--default-non-nullable=false",
         "-o",
         tmp_path / "api.ts",

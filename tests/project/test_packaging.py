@@ -73,6 +73,18 @@ def test_the_compose_file_is_valid_and_publishes_only_the_api_on_loopback():
         assert "Usage" in output(ROWKIN, *services[name]["command"], "--help")
 
 
+def test_settings_in_the_env_file_reach_every_service(tmp_path):
+    shutil.copy(ROOT / "docker-compose.yml", tmp_path)
+    settings = {"ROWKIN_SLOTS": "3", "ROWKIN_BROKER_URL": "rediss://queue:6380/1", "AWS_REGION": "eu-west-1"}
+    lines = [f"{name}={value}" for name, value in settings.items()]
+    (tmp_path / ".env").write_text("\n".join(["POSTGRES_PASSWORD=made-up", *lines]))
+    services = json.loads(output(program("docker-compose"), "config", "--format", "json", env={}, cwd=tmp_path))
+    expected = settings | {"ROWKIN_DATABASE_URL": "postgresql://rowkin:made-up@postgres/rowkin"}
+    for name in ("api", "worker", "migrate"):
+        assert expected.items() <= services["services"][name]["environment"].items()
+        assert services["services"][name]["read_only"]
+
+
 def test_a_first_run_says_that_it_is_compiling(workplace):
     with Stack(workplace, env={"NUMBA_CACHE_DIR": str(workplace / "cache"), "ROWKIN_THREADS": "1"}) as stack:
         job = stack.client.submit(stack.upload("x\n1\n2\n8\n9\n"))

@@ -1,36 +1,16 @@
 """The page, the report and /docs in a real browser, which may reach only the service."""
 
-import contextlib
 import json
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from rowkin_store import tables
-from tests.servers import Stack, program
+from tests.browser import browsing
+from tests.servers import Stack
 from tests.support import one_cloud
 
 HOSTILE = "<img src=x onerror=alert(1)>$a$"
-QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-@contextlib.contextmanager
-def browsing(url):
-    """A page, which must log no error, open no dialog and ask for nothing beyond the service."""
-    faults = []
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=program("chromium"), args=QUIET) as browser,
-    ):
-        context = browser.new_context(viewport={"width": 1050, "height": 900})
-        context.route(
-            lambda asked: not asked.removeprefix("blob:").startswith(url),
-            lambda route: (faults.append(route.request.url), route.abort()),
-        )
-        context.on("weberror", lambda error: faults.append(error.error))
-        context.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        yield context.new_page()
-    assert faults == []
 
 
 def test_from_a_dropped_file_to_the_report_with_a_key(tmp_path, blobs):

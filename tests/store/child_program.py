@@ -30,6 +30,8 @@ def serve(parent):
                 parent.send(Note(text=str(os.getpid())))
             case "surroundings":
                 parent.send(Note(text=" ".join([*sys.argv[1:], os.environ["ADDED"], os.environ["INHERITED"]])))
+            case "stdin":
+                parent.send(Note(text=str(os.path.samestat(os.fstat(0), os.stat(os.devnull)))))  # noqa: PTH116
             case "print":
                 print("from Python", flush=True)
                 os.write(1, b"from native code, with no newline")

@@ -67,6 +67,11 @@ def test_stray_prints_never_reach_the_parent_as_messages(start, capfd, discard, 
     assert capfd.readouterr() == ("", logged)
 
 
+def test_no_thread_waits_on_standard_input(start):
+    """That would hang the import of SciPy on Windows."""
+    assert ask(start(), "stdin") == "True"
+
+
 def test_memory_follows_the_child_and_is_zero_after_it(start):
     child = start()
     ask(child, "echo loaded")
