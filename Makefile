@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: example serve test slow-test lint generated chooser benchmarks
+.PHONY: example serve test slow-test bounds lint generated chooser benchmarks
 
 example: .venv/.example
 	@$(BIN)/rowkin run .venv/penguins.csv --exclude year --truth species --out .venv/example
@@ -16,6 +16,9 @@ test: .venv/.dev
 
 slow-test: .venv/.dev
 	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
+
+bounds: .venv/.dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-checked $(BIN)/pytest -q -n 2 --dist loadfile tests/core
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

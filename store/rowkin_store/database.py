@@ -165,16 +165,3 @@ def _copy_to_postgres(connection: Connection, target: str, rows: Sequence[Sequen
                 copy.write_row(row)
     except driver_error as error:  # Raised as SQLAlchemy would, so that callers know what is worth another try.
         raise sa.exc.DBAPIError.instance("COPY", None, error, driver_error, dialect=connection.dialect) from error
-
-
-def page(connection: Connection, query: sa.Select[Any], size: int, token: str | None) -> tuple[list[Any], str | None]:
-    """Return up to `size` rows, newest first, and the token of the next page if there is one.
-
-    A token is the last id seen, so inserts and deletes never shift a page.
-    """
-    id_column = query.selected_columns.id
-    if token:
-        query = query.where(id_column < token)
-    rows = list(connection.execute(query.order_by(id_column.desc()).limit(size + 1)))
-    next_token = rows[size - 1].id if len(rows) > size else None
-    return rows[:size], next_token

@@ -46,7 +46,7 @@ class _SupervisorLink:
                 progress = _STARTING
             if progress:
                 event = Event("progress", progress | {"stage": progress["stage"] + note})
-                self._parent.send(Message(event=event))
+                self._parent.send(Message(event=event, is_compiling=bool(note)))
 
 
 def _report_compiling(link: _SupervisorLink) -> None:

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 
-from rowkin_store import idempotency, pending_deletions, retention, tasks, uploads
+from rowkin_store import contents, idempotency, pending_deletions, retention, tasks, uploads
 from rowkin_store.store import Store
 from rowkin_workers.dispatch import Dispatcher
 
@@ -39,6 +39,7 @@ def start_housekeeping(store: Store, dispatcher: Dispatcher, stopping: threading
     return [
         start(lambda: recover_tasks(store, dispatcher), check_seconds),
         start(lambda: pending_deletions.delete_due(store.database, store.blobs), check_seconds),
+        start(lambda: contents.delete_discarded(store.database, stopping), check_seconds),
         start(lambda: clean_up(store), CLEAN_UP_SECONDS),
     ]
 

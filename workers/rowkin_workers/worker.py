@@ -47,7 +47,9 @@ def _run_slot(settings: Settings, queues: list[str]) -> None:
     app = celery_app(settings)
     stopping = threading.Event()
     compute = ComputeProcess(settings, warm=True)
-    supervisor = Supervisor(store, celery_dispatcher(store, app), compute, stopping)
+    supervisor = Supervisor(
+        store, celery_dispatcher(store, app), compute, stopping, is_express=queues == EXPRESS_QUEUES
+    )
 
     def run(task_id: str) -> None:
         supervisor.run(task_id)
