@@ -11,6 +11,7 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 from rich.text import Text
 
+from rowkin.clusterings.shortening import LONGEST_COLUMN, shortened
 from rowkin.clusterings.words import describe, figure
 from rowkin.results import Candidate, Result
 from rowkin_app import wording
@@ -68,7 +69,7 @@ def show_result(console: Console, dataset: Json, job: Json, clustering: Json | N
         console.print(_evidence_table(result))
     _show_verdict(console, result)
     if clustering:
-        console.print(_clusters_table(clustering))
+        console.print(_clusters_table(clustering, shortened(result.features.columns, LONGEST_COLUMN)))
 
 
 def _show_verdict(console: Console, result: Result) -> None:
@@ -146,7 +147,7 @@ def _format_score(value: float | None) -> str:
     return f"{value:.3f}"
 
 
-def _clusters_table(clustering: Json) -> Table:
+def _clusters_table(clustering: Json, short_columns: dict[str, str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, leading=1)
     table.add_column("cluster", justify="right")
     table.add_column("rows", justify="right")
@@ -162,7 +163,9 @@ def _clusters_table(clustering: Json) -> Table:
 
     for cluster in clustering["clusters"]:
         lines = [plain(cluster["name"], "bold")]
-        lines += [plain(describe(descriptor)) for descriptor in cluster["descriptors"][:SHOWN_DESCRIPTORS]]
+        lines += [
+            plain(describe(descriptor, short_columns)) for descriptor in cluster["descriptors"][:SHOWN_DESCRIPTORS]
+        ]
         table.add_row(
             str(cluster["cluster"]), *sizes(cluster["size"], cluster.get("weighted_size", 0)), Text("\n").join(lines)
         )

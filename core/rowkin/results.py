@@ -185,7 +185,7 @@ class FeatureUse(Record):
 
 class Exploration(Record):
     hopkins: float = Field(
-        description="Near 0.5 for evenly spread rows, near 1 for clumps. Categories and skew raise it too."
+        description="Near 0.5 for evenly spread rows, near 1 for clumps. Skew and correlation raise it too."
     )
     famd_inertia: list[float] = Field(description="The share of the inertia in each FAMD component, up to 50.")
     ivat_image: str = Field(description="A PNG as a data URL. Dark squares on the diagonal are groups.")

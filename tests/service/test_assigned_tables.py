@@ -26,3 +26,14 @@ def test_weighted_sizes_and_row_numbers_are_those_of_the_clusterings_own_table(e
         for typical in cluster["typical_rows"]:
             assert typical["values"]["x"] == pytest.approx(later["x"][typical["row"]])
     assert sorted(embedded.http.get(f"{path}/hierarchy").json()["rows"]) == list(range(10))
+
+
+def test_the_report_shows_weights_and_what_a_refit_added_and_retired(embedded):
+    table = pd.DataFrame({"x": np.repeat([0, 10, 100], [10, 10, 20]), "w": np.repeat([1, 1, 3], [10, 10, 20])})
+    dataset = embedded.upload(table)
+    fit = embedded.client.run(dataset, **TREE, features={"row_weights": "w"})
+    refit = embedded.client.run(dataset, **TREE | {"k": 3}, features={"row_weights": "w"}, align_to=id_of(fit))
+    page = embedded.http.get(f"/v1/jobs/{refit['id']}/report").text
+    assert "20 rows, 50% · weight 60, 75%" in page
+    assert "1 of the 3 groups keep" in page
+    assert "<b>Retired:</b>" in page

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from rowkin.clusterings.explanation import explanation_of
 from rowkin.clusterings.hierarchies import hierarchy_record
+from rowkin.clusterings.shortening import LONGEST_COLUMN, shortened
 from rowkin.clusterings.words import describe, figure
 from rowkin.errors import InvalidInput
 from rowkin.features.famd import Famd
@@ -22,13 +23,13 @@ from rowkin.specs.indices import INDICES
 from rowkin_app import wording
 from rowkin_app.models import ModelCache
 from rowkin_app.report import plots
+from rowkin_app.report.policy import POLICY
 from rowkin_store import clusterings, datasets
 from rowkin_store.clusterings import Clustering
 from rowkin_store.jobs import JobRow, record, result_json
 from rowkin_store.problems import not_found
 from rowkin_store.store import Store
 
-POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 MAIN_INDICES = ("silhouette", "calinski_harabasz", "davies_bouldin", "sledgeh", "bic", "ari")
 MOST_CARDS = 30
 MAP_ROWS = 2000
@@ -47,7 +48,7 @@ _templates.filters |= {
     "percent": "{:.0%}".format,
     "count": "{:,}".format,
     "colour": plots.colour,
-    "in_words": lambda descriptor: describe(descriptor.model_dump()),
+    "in_words": lambda descriptor, short_columns: describe(descriptor.model_dump(), short_columns),
     "as_json": lambda value: json.dumps(value, ensure_ascii=False),
 }
 _templates.globals["wording"] = wording
@@ -89,6 +90,7 @@ def render(store: Store, models: ModelCache, job: JobRow, clustering_id: str | N
         rules = {one.cluster: one for one in explanation.clusters} if explanation else {}
         page |= {
             "cards": cards,
+            "short_columns": shortened({column.name for column in dataset.columns} if dataset else (), LONGEST_COLUMN),
             "names": {one.cluster: one.name for one in clustering.clusters},
             "weights": clustering.model_dump(include={"weighted_sizes", "weighted_outliers"}),
             "explanation": explanation,

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from rowkin.features.arrow import EXACT_INTEGER_LIMIT
 from rowkin.features.batch import Features
 from rowkin.features.cells import as_numbers
 from rowkin.features.sample import Sample
@@ -25,8 +26,15 @@ def row_weights_in(source: Source, predictor: Predictor) -> Floats | None:
     if name not in columns or columns[name].holds != "numbers":
         return None
     weights = np.concatenate([as_numbers(name, batch[name]) for batch in source.batches([name])])
-    is_usable = np.isfinite(weights).all() and weights.min() >= 0 and weights.any()
+    is_usable = weights.min() >= 0 and 0 < weights.max() < EXACT_INTEGER_LIMIT  # A gap makes both false.
     return weights if is_usable else None
+
+
+def rescaled(weights: Floats | None) -> Floats | None:
+    """As a fit takes them: whole numbers count copies, and other weights average 1."""
+    if weights is None or (weights == np.rint(weights)).all():
+        return weights
+    return weights / weights.mean()
 
 
 class RowSampler:
@@ -67,7 +75,7 @@ class RowSampler:
 
 def with_assigned_rows(predictor: Predictor, source: Source) -> Predictor:
     """For the predictor of an `assign` job that 0.1.0 stored, which kept no rows of the job's table, `source`."""
-    sampler = RowSampler(predictor, source.rows, row_weights_in(source, predictor))
+    sampler = RowSampler(predictor, source.rows, rescaled(row_weights_in(source, predictor)))
     for batch in predictor.batches_of(source):
         sampler.keep(Features.encode(predictor.encoder, batch))
     return replace(predictor, assigned=sampler.assigned_rows())

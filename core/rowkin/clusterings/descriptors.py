@@ -173,6 +173,9 @@ def _number_traits(centroids: Centroids, scatter: Scatter, columns: list[int]) -
     return Traits(subjects, figures, np.where(has_rows, np.abs(correlation), -np.inf))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _rounded(values: Floats, spread: Floats) -> Floats:
+    """Values that are too extreme to shift by that many digits stay as they are."""
     factor = 10.0 ** (SIGNIFICANT_DIGITS - 1 - np.floor(np.log10(spread)))
-    return np.rint(values * factor) / factor + 0.0  # Adding 0 turns -0 into 0.
+    rounded = np.rint(values * factor) / factor + 0.0  # Adding 0 turns -0 into 0.
+    return np.where(np.isfinite(rounded), rounded, values)

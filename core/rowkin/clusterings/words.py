@@ -32,9 +32,9 @@ def day(days: float) -> str:
     return str(np.datetime64(math.floor(days + 1e-11), "D"))  # The addition undoes a rounding error.
 
 
-def describe(descriptor: Mapping[str, Any]) -> str:
+def describe(descriptor: Mapping[str, Any], short_columns: Mapping[str, str]) -> str:
     """A descriptor's JSON as a phrase, such as `island is Biscoe in 100% (overall 49%)`."""
-    column = descriptor["column"]
+    column = short_columns.get(descriptor["column"], descriptor["column"])
     if descriptor.get("value") is not None:
         overall = descriptor["support"] / descriptor["lift"]
         return f"{column} is {descriptor['value']} in {descriptor['support']:.0%} (overall {overall:.0%})"

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from rowkin.clusterings.assigned import RowSampler, row_weights_in
+from rowkin.clusterings.assigned import RowSampler, rescaled, row_weights_in
 from rowkin.clusterings.clustering import Clustering, weighted_fields
 from rowkin.clusterings.descriptors import DescriptorValues, ranked, traits
 from rowkin.clusterings.drift import Census, column_drifts, share_drift, weights_by_number
@@ -64,7 +64,8 @@ def assign(source: Source, earlier: Earlier, host: Host) -> Outcome:
     """
     predictor = earlier.predictor
     numbers = sorted(earlier.names)
-    weights = row_weights_in(source, predictor)
+    given_weights = row_weights_in(source, predictor)
+    weights = rescaled(given_weights)
     earlier_centroids = Centroids.of(predictor.reference.features, predictor.reference_labels, numbers[-1] + 1)
     sampler = RowSampler(predictor, source.rows, weights)
     with parallel.serial_blas():
@@ -74,7 +75,7 @@ def assign(source: Source, earlier: Earlier, host: Host) -> Outcome:
     counts = np.bincount(labels[labels >= 0], minlength=numbers[-1] + 1)
     sizes = {number: int(counts[number]) for number in numbers}
     outliers = int(np.count_nonzero(labels == OUTLIER))
-    weighted_sizes = {} if weights is None else weights_by_number(labels, weights, numbers)
+    weighted_sizes = {} if given_weights is None else weights_by_number(labels, given_weights, numbers)
     descriptors = _descriptors(sums, earlier_centroids)
     candidate = Candidate(
         clustering_id=f"{host.id_prefix}0",
@@ -100,7 +101,7 @@ def assign(source: Source, earlier: Earlier, host: Host) -> Outcome:
     notes = []
     if predictor.encoder.row_weights and weights is None:
         notes.append(
-            f"Each row counts once, since there is no column {predictor.encoder.row_weights!r} of weights from 0 up, "
+            f"Each row counts once, since there is no column {predictor.encoder.row_weights!r} of weights from 0 to 1e15, "
             "with no gaps. Drift compares them with the weighted rows of the fit."
         )
     return Outcome(Result(candidates=[candidate], drift=drift, notes=notes), [clustering])

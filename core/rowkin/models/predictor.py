@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -195,7 +196,10 @@ class Predictor:
 
 def _is_empty(features: Features) -> Mask:
     """(rows,): those with only gaps, unseen values and empty baskets."""
-    # Most batches have no gap, and a search of the whole array is much quicker than one of each row.
-    if features.gaps.size and not features.gaps.any():
-        return np.zeros(len(features), bool)
-    return features.gaps.all(axis=1) & (np.diff(features.basket_starts) == 0)
+    is_empty = np.diff(features.basket_starts) == 0
+    columns = chain((np.isnan(cells) for cells in features.values.T), (codes < 0 for codes in features.codes.T))
+    for is_gap in columns:
+        is_empty &= is_gap
+        if not is_empty.any():  # In most batches, the first column settles it.
+            break
+    return is_empty

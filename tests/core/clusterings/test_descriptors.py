@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support import random_table, validate
+from tests.support import cluster, random_table, validate
 
 
 @pytest.mark.parametrize("scale", ["standard", "robust", "range", "none"])
@@ -41,3 +41,9 @@ def test_a_low_number_is_as_telling_as_a_high_one():
     data = {"weak": [0, 2, 1, 3], "strong": [10, 11, 0, 1]}
     for one in validate(data, [0, 0, 1, 1], indices=[]).clusters:
         assert [found.column for found in one.descriptors] == ["strong", "weak"]
+
+
+@pytest.mark.parametrize("unit", [1e-300, 1e300])
+def test_means_are_reported_in_any_unit(unit):
+    clustering = cluster({"x": [unit * cell for cell in (1, 2, 3, 11, 13)]}, "kmeans", 2)
+    assert [one.descriptors[0].mean / unit for one in clustering.clusters] == pytest.approx([2, 12])

@@ -149,7 +149,7 @@ def test_a_name_says_which_way_a_number_differs():
     assert names_by_row({"income": [1, 2, 3, 101, 102]}, 2, [0, 4]) == ["low income", "high income"]
 
 
-@pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
+@pytest.mark.parametrize("unit", [1e-300, 1, 1e300])
 def test_a_group_in_the_middle_is_average_although_it_differs_a_little(unit):
     random = np.random.default_rng(0)
     centres = np.repeat([[55, 50], [87, 82], [88, 17], [26, 21], [26, 79]], [81, 39, 35, 23, 22], axis=0)

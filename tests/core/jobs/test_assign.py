@@ -36,7 +36,7 @@ def test_a_row_is_counted_once_whichever_of_its_values_are_unseen():
     assert outcome.result.drift.unseen_rows == 3
 
 
-@pytest.mark.parametrize("scale", [1, 0.37])
+@pytest.mark.parametrize("scale", [1, 0.37, 1e-200])
 def test_weighted_sizes_are_sums_of_the_column_in_a_fit_and_in_an_assignment(scale, monkeypatch):
     monkeypatch.setattr("rowkin.features.source.batch_rows", lambda _: 37)
     frame, group = random_table(0, categories=0)
@@ -45,7 +45,7 @@ def test_weighted_sizes_are_sums_of_the_column_in_a_fit_and_in_an_assignment(sca
     later = frame[20:].assign(w=frame["w"] * 3)
     for found, table in ((fit, frame), (assign_under(fit, later).best, later)):
         sums = table["w"].groupby(found.labels).sum()
-        assert [one.weighted_size for one in found.clusters] == pytest.approx(sums[[0, 1]].tolist())
+        assert [one.weighted_size for one in found.clusters] == pytest.approx(sums[[0, 1]].tolist(), abs=0, rel=1e-9)
         assert found.candidate.weighted_outliers == pytest.approx(sums[-1])
         by_size = sorted(found.clusters, key=lambda one: -one.size)
         assert found.candidate.weighted_sizes == [one.weighted_size for one in by_size]

@@ -102,7 +102,13 @@ class Claims:
 
 def among_the_others(means: Floats, sizes: Floats) -> Floats:
     """From (clusters, any) `means` over rows of these `sizes`, the mean of all other clusters, or else one's own."""
-    totals = means * sizes
-    other_sizes = sizes.sum(axis=0) - sizes
-    has_others = other_sizes > ROUNDING * sizes
-    return np.divide(totals.sum(axis=0) - totals, other_sizes, out=means.copy(), where=has_others)
+    shares = shares_of(sizes)
+    parts = means * shares
+    other_shares = shares.sum(axis=0) - shares
+    return np.divide(parts.sum(axis=0) - parts, other_shares, out=means.copy(), where=other_shares > ROUNDING)
+
+
+def shares_of(sizes: Floats) -> Floats:
+    """Each column divided by its total, if it has one. Means times these cannot overflow, as means times sizes can."""
+    totals = sizes.sum(axis=0)
+    return sizes / np.where(totals > 0, totals, 1)

@@ -13,7 +13,7 @@ import numpy as np
 
 from rowkin.clusterings.descriptors import without_gaps
 from rowkin.clusterings.names.categories import in_column
-from rowkin.clusterings.names.claims import MOST, Claim, Claims, Grade, among_the_others
+from rowkin.clusterings.names.claims import MOST, Claim, Claims, Grade, among_the_others, shares_of
 from rowkin.clusterings.shortening import Shortener
 from rowkin.clusterings.words import day
 from rowkin.features.batch import Features
@@ -143,8 +143,7 @@ class Measures:
 
     def claims(self, moments: Moments, sizes: Floats, labels: Ints) -> Claims:
         """`sizes` is (clusters,), and `labels` are the reference rows'."""
-        totals = moments.rows.sum(axis=0)
-        mean = (moments.means * (moments.rows / np.where(totals > 0, totals, 1))).sum(axis=0)
+        mean = (moments.means * shares_of(moments.rows)).sum(axis=0)
         ranges = self._ranges(mean)
         comparison = _Comparison(
             moments=moments,
