@@ -71,9 +71,10 @@ class Clusterer(ClusterMixin, BaseEstimator):
         self.clustering_ = self._answer(outcome)
         self.n_features_in_ = table.num_columns
         self._columns = table.column_names
-        vars(self).pop("feature_names_in_", None)  # Of an earlier fit.
         if _has_names(X):
             self.feature_names_in_ = np.array(table.column_names, object)
+        elif hasattr(self, "feature_names_in_"):  # From an earlier fit.
+            del self.feature_names_in_
         self.result_ = outcome.result
         self.structure_ = outcome.result.structure
         if self.clustering_ is None:
@@ -172,9 +173,9 @@ def _array_of(data: Any) -> np.ndarray:
         if len({len(row) for row in data if isinstance(row, list | tuple)}) > 1:
             raise InvalidInput("The rows differ in length. If they are baskets, give them as {'items': rows}.")
         data = np.array(data, object)  # Otherwise one column of text would turn the numbers into text too.
-    array = np.asanyarray(data)
-    if np.ma.is_masked(array):
-        array = np.where(np.ma.getmaskarray(array), np.array(None), array.astype(object))
+    elif isinstance(data, np.ma.MaskedArray):
+        data = np.array(data.tolist(), object)  # With None where it is masked.
+    array = np.asarray(data)
     if array.ndim == 1:
         array = array[:, None]
     return check_array(array, dtype=None, ensure_all_finite=False, ensure_min_samples=0)

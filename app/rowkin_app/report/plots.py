@@ -37,7 +37,9 @@ CURVE_PANELS_ACROSS = 3
 HEAT_MAP_ROWS = 18
 HEAT_MAP_RANKS = 12
 """How far down each cluster's descriptors the heat map looks."""
-LONGEST_LABEL_PART = 26
+LONGEST_LABEL_COLUMN = 26
+LONGEST_LABEL_VALUE = 40
+LONGEST_LABEL = 78
 TREE_LEAVES = 40
 _STYLE: Any = {
     "svg.fonttype": "none",
@@ -123,14 +125,14 @@ class _Trait(NamedTuple):
 
 def _labels(traits: Sequence[_Trait]) -> list[str]:
     """Short enough for the margin, with the words that tell them apart."""
-    columns = shortened({trait.column for trait in traits}, LONGEST_LABEL_PART)
-    values = shortened({trait.value for trait in traits if trait.value}, LONGEST_LABEL_PART)
+    columns = shortened({trait.column for trait in traits}, LONGEST_LABEL_COLUMN)
+    values = shortened({trait.value for trait in traits if trait.value}, LONGEST_LABEL_VALUE)
     labels = []
     for column, value in traits:
         label = columns.get(column, column)
         if value is not None:
             label += f" = {values.get(value, value)}"
-        labels.append(_short(label, 3 * LONGEST_LABEL_PART))
+        labels.append(_short(label, LONGEST_LABEL))
     return labels
 
 

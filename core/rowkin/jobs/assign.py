@@ -101,8 +101,8 @@ def assign(source: Source, earlier: Earlier, host: Host) -> Outcome:
     notes = []
     if predictor.encoder.row_weights and weights is None:
         notes.append(
-            f"Each row counts once, since there is no column {predictor.encoder.row_weights!r} of weights from 0 to 1e15, "
-            "with no gaps. Drift compares them with the weighted rows of the fit."
+            f"Each row counts once, since there is no column {predictor.encoder.row_weights!r} of weights from 0 to "
+            "1e15 with no gaps. Drift compares them with the weighted rows of the fit."
         )
     return Outcome(Result(candidates=[candidate], drift=drift, notes=notes), [clustering])
 
