@@ -139,19 +139,23 @@ class Sample:
         """
         if len(self) < LEAST_JUDGED_ROWS or self._observed_rows < LEAST_JUDGED_REPEATS * len(self):
             return False
-        value_counts = [len(values) for values in rank_columns(self.features.values).distinct]
-        return self._has_continuous_numbers(value_counts) or self._has_too_few_single_rows(value_counts)
+        return self.has_continuous_numbers or self._has_too_few_single_rows()
 
-    def _has_continuous_numbers(self, value_counts: list[int]) -> bool:
-        """Rows do not agree by chance in two numbers that each have a value of their own in most distinct rows."""
-        continuous = [count for count in value_counts if count > len(self) / 2]
+    @property
+    def has_continuous_numbers(self) -> bool:
+        """Whether two numbers each have a value of their own in most distinct rows. Chance repeats no such rows."""
+        continuous = [count for count in self._value_counts if count > len(self) / 2]
         return len(continuous) >= 2
 
-    def _has_too_few_single_rows(self, value_counts: list[int]) -> bool:
+    @cached_property
+    def _value_counts(self) -> list[int]:
+        return [len(values) for values in rank_columns(self.features.values).distinct]
+
+    def _has_too_few_single_rows(self) -> bool:
         """Whether few rows occur just once, although the columns allow far more combinations than occur."""
         repeats = self.features.weights if self.is_whole else np.bincount(self.merged_into)
         single_share = np.mean(repeats < SINGLE_ROW_WEIGHT)
-        log_combinations = np.log([*value_counts, *self.features.encoder.level_counts]).sum()
+        log_combinations = np.log([*self._value_counts, *self.features.encoder.level_counts]).sum()
         return bool(single_share < FEW_SINGLE_ROWS and log_combinations > np.log(MANY_COMBINATIONS * len(self)))
 
     @property

@@ -167,8 +167,9 @@ def test_a_table_of_a_few_repeated_rows_has_a_cluster_for_each():
     assert groups(cluster({"c": np.array(list("abcdef"))[truth]}, "hdbscan").labels) == groups(truth)
 
 
-def test_copying_every_row_changes_nothing():
-    points, truth = two_groups(50, 5, seed=0)
+@pytest.mark.parametrize("rows", [10, 16, 28, 50])
+def test_copying_every_row_changes_nothing(rows):
+    points, truth = two_groups(rows, 5, seed=0)
     assert groups(cluster(np.repeat(points, 10, axis=0), "hdbscan").labels) == groups(np.repeat(truth, 10))
 
 

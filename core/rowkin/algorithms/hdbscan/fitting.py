@@ -64,9 +64,15 @@ def _without_bulk_copies(spec: Density, sample: Sample) -> Sample:
     weights = sample.features.weights
     usual_copies = np.quantile(weights, 0.5, method="lower")
     has_given_sizes = spec.min_cluster_size is not None or spec.min_samples is not None
-    if has_given_sizes or usual_copies < 2 or not sample.duplicates_are_copies:
+    if has_given_sizes or usual_copies < 2 or not _are_copies(sample):
         return sample
     return sample.subset(np.arange(len(sample)), np.maximum(1, np.rint(weights / usual_copies)))
+
+
+def _are_copies(sample: Sample) -> bool:
+    """Rows too few to form two clusters without their duplicates are taken as they are, each a dense point."""
+    could_form_two = len(sample) >= 2 * SMALLEST_CLUSTER
+    return sample.duplicates_are_copies or (could_form_two and sample.has_continuous_numbers)
 
 
 def _answers(spec: Density, context: Context, features: Features) -> Iterator[tuple[_Setting, Ints]]:
