@@ -49,6 +49,7 @@ EXERCISES: dict[str, Callable[[], Any]] = {
     **{name: partial(_algorithm, name) for name, spec in ALGORITHMS.items() if not spec.about.needs_extra},
     "radii": partial(_algorithm, "pretopomd", networks={"near": {"columns": ["x1", "x2"]}}),
     "indices": lambda: run(_table(400), Validate(labels=["truth"], truth="c0")),
+    "like columns": lambda: run({"x": [0, 1, 2], "y": [1, 2, 0], "c": list("aab")}, Validate(labels=["c"], indices=[])),
     "large tables": _large_tables,
 }
 
