@@ -14,12 +14,12 @@ from rowkin.kernels.arrays import LABEL, Ints
 from rowkin.models.centres import Centres
 from rowkin.models.costs import COSINE, CentreRule
 from rowkin.specs.algorithms import ModhaSpangler
-from rowkin.statistics.tallies import Centroids, Scatter
+from rowkin.statistics.tallies import Centroids, Scatter, add_rows, empty_tally
 
 SAMPLE_ROWS = 20_000
 ALPHAS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 NO_DISTORTION = 1e-9
-"""Categories with no more than this in all are constant, but for rounding."""
+"""Categories with no more than this for each row are constant, but for rounding."""
 
 
 class _Distortions(NamedTuple):
@@ -82,16 +82,19 @@ def _distortion_ratio(within: _Distortions, total: _Distortions) -> float:
 def _distortions(features: Features, labels: Ints, k: int) -> _Distortions:
     centroids = Centroids.of(features, labels, k)
     squares = Scatter.of(features, labels, centroids).column_squares.sum()
-    return _Distortions(numbers=squares, categories=_cosine_distortion(centroids))
+    return _Distortions(numbers=squares, categories=_cosine_distortion(features, labels, k))
 
 
-def _cosine_distortion(centroids: Centroids) -> float:
-    """Σ (1 − cosine) over the rows. For a cluster of unit vectors, that is their count less their sum's length."""
-    item_weights = centroids.encoder.item_weights
-    if not len(item_weights):
+def _cosine_distortion(features: Features, labels: Ints, k: int) -> float:
+    """Σ (1 − cosine) over the rows that have a category: as unit vectors, their count less their sum's length."""
+    encoder = features.encoder
+    if not encoder.categories:
         return 0.0
-    squared_row_length = centroids.encoder.category_weights.sum()
-    rows = (centroids.item_counts @ item_weights).sum() / squared_row_length
-    lengths_of_sums = np.sqrt(centroids.item_counts**2 @ item_weights / squared_row_length)
-    distortion = rows - lengths_of_sums.sum()
-    return distortion if distortion > NO_DISTORTION else 0.0
+    lengths = np.sqrt(features.items.matrix(encoder.item_count) @ encoder.item_weights)
+    has_direction = lengths > 0
+    weights = features.weights * has_direction
+    sums = empty_tally(encoder, k)
+    add_rows(sums, features.points, labels, weights / np.where(has_direction, lengths, 1))
+    lengths_of_sums = np.sqrt(sums.counts[:, : encoder.item_count] ** 2 @ encoder.item_weights)
+    distortion = weights.sum() - lengths_of_sums.sum()
+    return distortion if distortion > NO_DISTORTION * weights.sum() else 0.0

@@ -98,3 +98,17 @@ def test_a_column_of_weight_two_counts_as_two_columns():
     details = found.candidate.details
     assert np.array_equal(found.labels, plain_assignment(doubled, found.labels, details["alpha"]))
     assert details["ratio"] == pytest.approx(plain_ratio(doubled, found.labels))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_with_gaps_the_ratio_is_of_each_rows_own_direction(seed):
+    frame, _ = random_table(seed, 150, numbers=0, categories=5, gaps=0.2)
+    found = cluster(frame, "modha_spangler", 3)
+    one_hot = pd.get_dummies(frame).to_numpy(float)
+    filled = frame.notna().sum(axis=1).to_numpy()
+    is_kept = filled >= np.quantile(filled, 0.75) / 2  # The fit leaves out nearly empty rows.
+    block = one_hot[is_kept] / np.linalg.norm(one_hot[is_kept], axis=1, keepdims=True), cosine
+    labels = found.labels[is_kept]
+    within = plain_distances(block, labels)[labels, np.arange(len(labels))].sum()
+    total = plain_distances(block, np.zeros_like(labels)).sum()
+    assert found.candidate.details["ratio"] == pytest.approx(within / (total - within))
