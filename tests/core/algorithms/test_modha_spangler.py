@@ -106,7 +106,7 @@ def test_with_gaps_the_ratio_is_of_each_rows_own_direction(seed):
     found = cluster(frame, "modha_spangler", 3)
     one_hot = pd.get_dummies(frame).to_numpy(float)
     filled = frame.notna().sum(axis=1).to_numpy()
-    is_kept = filled >= np.quantile(filled, 0.75) / 2  # The fit leaves out nearly empty rows.
+    is_kept = filled >= np.quantile(filled[~frame.duplicated()], 0.75) / 2  # The fit leaves out nearly empty rows.
     block = one_hot[is_kept] / np.linalg.norm(one_hot[is_kept], axis=1, keepdims=True), cosine
     labels = found.labels[is_kept]
     within = plain_distances(block, labels)[labels, np.arange(len(labels))].sum()
