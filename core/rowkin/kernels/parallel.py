@@ -14,6 +14,8 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from rowkin.kernels.cgroups import core_limit
+
 Piece = TypeVar("Piece")
 Answer = TypeVar("Answer")
 
@@ -25,15 +27,12 @@ _PIECES_PER_THREAD = 2
 def thread_count() -> int:
     """`ROWKIN_THREADS` if it is set, and otherwise the number of cores that this process may use."""
     setting = os.environ.get("ROWKIN_THREADS")
-    return int(setting) if setting else _usable_cores()
-
-
-@cache
-def _usable_cores() -> int:
-    """Within the process's affinity, and its container's limit on CPU time."""
-    from joblib import cpu_count  # type: ignore[import-untyped]  # Slow to load.
-
-    return cpu_count()
+    if setting:
+        return int(setting)
+    if hasattr(os, "sched_getaffinity"):
+        cores = len(os.sched_getaffinity(0))
+        return min(cores, core_limit() or cores)
+    return os.cpu_count() or 1
 
 
 @cache

@@ -1,7 +1,4 @@
 import itertools
-import os
-import subprocess
-import sys
 import threading
 
 import pytest
@@ -67,10 +64,3 @@ def test_slices_cover_the_count_once():
     assert parallel.slices(7, 3) == [slice(0, 3), slice(3, 6), slice(6, 7)]
     assert parallel.slices(6, 3) == [slice(0, 3), slice(3, 6)]
     assert parallel.slices(0, 3) == []
-
-
-def test_threads_keep_within_a_limit_on_cpu_time():
-    """joblib takes the least of the affinity, the cgroup's quota and this variable, which alone a test can set."""
-    environment = {**os.environ, "ROWKIN_THREADS": "", "LOKY_MAX_CPU_COUNT": "1"}
-    program = "from rowkin.kernels.parallel import thread_count; print(thread_count())"
-    assert subprocess.check_output([sys.executable, "-c", program], env=environment, text=True).strip() == "1"
