@@ -21,6 +21,7 @@ from rowkin_app import errors, openapi
 from rowkin_app.access import is_loopback
 from rowkin_app.gate import Gate
 from rowkin_app.helpers.pool import Helpers, InProcess
+from rowkin_app.http_protocol import NoUpgradeProtocol
 from rowkin_app.path_prefix import PathPrefix
 from rowkin_app.routes import catalogue, clusterings, datasets, jobs, operations, web
 from rowkin_app.service import Service
@@ -35,6 +36,7 @@ from rowkin_workers.reaper import start_housekeeping
 SHUTDOWN_SECONDS = 10
 """How long a shutdown waits for open requests, and for each housekeeping thread."""
 KEEP_ALIVE_SECONDS = 75
+OPEN_FILES = 2**16
 SWITCH_SECONDS = 0.0005
 """How long a busy thread may keep Python's lock from another. A small request needs it dozens of times."""
 
@@ -114,6 +116,18 @@ def create_app(store: Store, runner: EmbeddedRunner | None, is_public: bool, war
     return app
 
 
+def _allow_many_files() -> None:
+    """Each open request takes a file descriptor, and one workspace's streams could use up the usual 1,024."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+        if 0 <= soft < wanted:
+            with contextlib.suppress(ValueError, OSError):  # The system may have a lower limit of its own.
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
 class Server(uvicorn.Server):
     def __init__(self, store: Store, runner: EmbeddedRunner | None, host: str, port: int, warm: bool = True) -> None:
         """Bind the socket at once, so that `url` is known and can be called before serving. Port 0 picks a free one."""
@@ -126,6 +140,7 @@ class Server(uvicorn.Server):
         self._app = create_app(store, runner, is_public=not is_loopback(host), warm=warm)
         config = uvicorn.Config(
             self._app,
+            http=NoUpgradeProtocol,
             log_config=None,
             access_log=False,
             timeout_graceful_shutdown=SHUTDOWN_SECONDS,
@@ -136,6 +151,7 @@ class Server(uvicorn.Server):
 
     def serve_forever(self) -> None:
         sys.setswitchinterval(SWITCH_SECONDS)
+        _allow_many_files()
         with self.socket:
             self.run([self.socket])
 

@@ -1,7 +1,6 @@
 """Parses a request's JSON within limits, and puts what is wrong with it into words that never echo much of it."""
 
 import codecs
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, get_args
@@ -19,8 +18,8 @@ MAX_SPEC_VALUES = 100_000
 """These two limit a body that the API's own process parses, which is any but that of `POST /assign`."""
 
 _MAX_SENTENCES = 5
-_STRING = re.compile(rb'"[^"\\]*(?:\\.[^"\\]*)*"?', re.DOTALL)
-_NUL = re.compile(rb"(?<!\\)(?:\\\\)*\\u0000")
+_MAX_LISTED_ERRORS = 10_000
+"""Pydantic lists all of its errors or none, and holds Python's lock while it does."""
 _ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
@@ -33,9 +32,9 @@ class Unparsed:
 
 def parse_spec(body: Unparsed, form: Any, max_depth: int) -> Any:
     """Like `parse`, for a body that is parsed in the API's process and may be stored."""
-    if _STRING.sub(b"", body.content).count(b",") >= MAX_SPEC_VALUES:
+    if _outside_strings(body.content).count(b",") >= MAX_SPEC_VALUES:
         raise TooLarge(f"The JSON has more than {MAX_SPEC_VALUES:,} values. Send fewer.")
-    if _NUL.search(body.content):
+    if rb"\u0000" in body.content.replace(rb"\\", b""):
         raise InvalidInput("The JSON holds a NUL character, which no name or value can. Remove it.")
     return parse(body, form, max_depth)
 
@@ -52,6 +51,10 @@ def parse(body: Unparsed, form: Any, max_depth: int) -> Any:
     try:
         return _adapter(form).validate_python(value)
     except ValidationError as invalid:
+        if invalid.error_count() > _MAX_LISTED_ERRORS:
+            raise InvalidInput(
+                f"{invalid.error_count():,} of the fields are wrong. /docs describes the body."
+            ) from None
         raise InvalidInput(in_words(invalid.errors(include_url=False, include_input=False), form)) from None
 
 
@@ -65,8 +68,13 @@ def _adapter(form: Any) -> TypeAdapter[Any]:
     return TypeAdapter(form)
 
 
+def _outside_strings(content: bytes) -> bytes:
+    unescaped = content.replace(rb"\\", b"").replace(rb"\"", b"")
+    return b"".join(unescaped.split(b'"')[::2])
+
+
 def _check_depth(content: bytes, limit: int) -> None:
-    brackets = np.frombuffer(_STRING.sub(b"", content).translate(None, _ALL_BUT_BRACKETS), np.uint8)
+    brackets = np.frombuffer(_outside_strings(content).translate(None, _ALL_BUT_BRACKETS), np.uint8)
     steps = np.where(np.isin(brackets, list(b"[{")), 1, -1)
     if steps.cumsum().max(initial=0) > limit:
         raise TooLarge(f"The JSON is nested more than {limit} deep. No request needs that.")

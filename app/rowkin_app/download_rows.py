@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from rowkin.features.arrow import is_list
 from rowkin.features.columns import Column
 from rowkin_store.datasets import Dataset
+from rowkin_store.object_store import RemoteParquet
 from rowkin_store.reading.raw_table import rows_per_group
 
 CELL_BYTES = 24
@@ -51,7 +52,10 @@ def group_bytes(parquet: pq.ParquetFile, columns: list[Column]) -> int:
         return 8 * chunk.num_values
 
     groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-    return max(sum(bytes_in(group, column) for column in columns) for group in groups)
+    largest = max(sum(bytes_in(group, column) for column in columns) for group in groups)
+    if isinstance(parquet, RemoteParquet):  # It also keeps the bytes that it fetched.
+        return 2 * largest
+    return largest
 
 
 def pieces_of(parquet: pq.ParquetFile, columns: list[Column], piece_bytes: int) -> Iterator[pa.RecordBatch]:

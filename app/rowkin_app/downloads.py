@@ -101,7 +101,9 @@ class Download:
         """None after the last."""
         if self._held_at and time.monotonic() - self._held_at > HOLD_SECONDS / 4:
             self._hold()
-        return next(self._pieces, None)
+        piece = next(self._pieces, None)
+        pa.default_memory_pool().release_unused()  # Or each thread would keep the row groups that it has freed.
+        return piece
 
     def close(self) -> None:
         self._pieces = iter(())

@@ -26,6 +26,7 @@ def parsed(fields, opening=b""):
         ({"features": {"levels": {"size": ["S", "\ud800"]}}}, "not JSON"),
         ({"features": {"levels": {"size": ["S", "\0"]}}}, "NUL"),
         ({"features": {"exclude": ["x"] * MAX_SPEC_VALUES}}, "more than 100,000 values"),
+        (dict.fromkeys(map(str, range(20_000)), 0), "20,000 of the fields are wrong"),
         ({"k": [[[[[[[[1]]]]]]]]}, "nested more than 8"),
     ],
 )

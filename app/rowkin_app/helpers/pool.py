@@ -20,8 +20,8 @@ Write = Callable[[bytes], object]
 
 CHECK_SECONDS = 0.1
 MAX_IDLE_HELPERS = 3
-MAX_IDLE_BYTES = 2**30
-"""A helper that still holds more after an errand is ended, which returns the memory to the system."""
+IDLE_SHARE = 0.25
+"""A helper that still holds more of `max_job_bytes` after an errand is ended, which returns the memory."""
 
 
 @dataclass(eq=False)
@@ -76,7 +76,7 @@ class Helpers:
             return helper
 
     def _put_back(self, helper: _Helper) -> None:
-        if helper.process.memory > MAX_IDLE_BYTES:
+        if helper.process.memory > IDLE_SHARE * self._settings.max_job_bytes:
             helper.process.kill()
             return
         with self._lock:

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from fastapi import APIRouter
@@ -56,6 +57,7 @@ _SUITS = {
 }
 
 
+@cache
 def algorithm_entries() -> list[AlgorithmEntry]:
     return [
         AlgorithmEntry(
@@ -65,6 +67,7 @@ def algorithm_entries() -> list[AlgorithmEntry]:
     ]
 
 
+@cache
 def index_entries() -> list[IndexEntry]:
     return [
         IndexEntry(

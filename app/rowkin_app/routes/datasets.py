@@ -133,7 +133,7 @@ async def _receive(request: Request, target: Path) -> str:
     if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         await _save(request.stream(), target)
         return "table"
-    async with request.form(max_files=1, max_fields=20) as form:
+    async with request.form(max_files=1, max_fields=20, max_part_size=BLOCK_BYTES // 20) as form:
         file = form.get("file")
         if not isinstance(file, UploadFile) or len(form) > 1:
             raise InvalidInput("Send the table as the only multipart field, `file`. Options go in the query string.")
