@@ -20,13 +20,10 @@ public class Main {
     return job.getResult();
   }
 
-  // The generated `uploadDataset` sends the file's name in place of its content.
-  static Dataset upload(ApiClient api, Path table) throws Exception {
-    HttpRequest request = HttpRequest.newBuilder(URI.create(api.getBaseUri() + "/v1/datasets"))
-        .POST(HttpRequest.BodyPublishers.ofFile(table))
-        .build();
-    String reply = api.getHttpClient().send(request, HttpResponse.BodyHandlers.ofString()).body();
-    return api.getObjectMapper().readValue(reply, Dataset.class);
+  // The generated methods treat every body as JSON, so files go through the client's HttpClient.
+  static String send(ApiClient api, String path, HttpRequest.Builder request) throws Exception {
+    request.uri(URI.create(api.getBaseUri() + path));
+    return api.getHttpClient().send(request.build(), HttpResponse.BodyHandlers.ofString()).body();
   }
 
   public static void main(String[] arguments) throws Exception {
@@ -35,14 +32,16 @@ public class Main {
     JobsApi jobs = new JobsApi(api);
     ClusteringsApi clusterings = new ClusteringsApi(api);
 
-    String dataset = upload(api, Path.of(arguments[1])).getId();
+    HttpRequest.Builder upload = HttpRequest.newBuilder().POST(HttpRequest.BodyPublishers.ofFile(Path.of(arguments[1])));
+    String dataset = api.getObjectMapper().readValue(send(api, "/v1/datasets", upload), Dataset.class).getId();
     System.out.println("groups " + run(jobs, new Request(new SweepJob().datasetId(dataset))).getRecommended().getK());
 
     ClusterJob tree = new ClusterJob().datasetId(dataset).algorithm(new Algorithm(new Hierarchical())).k(3L);
     String id = run(jobs, new Request(tree)).getCandidates().get(0).getClusteringId();
     System.out.println("largest " + clusterings.getClustering(id).getClusters().get(0).getSize());
     System.out.println("merges " + clusterings.getHierarchy(id, null, null, null).getDendrogram().getMerges().size());
-    System.out.println("lines " + clusterings.downloadLabels(id, null, null, null).lines().count());
+    String labels = send(api, "/v1/clusterings/" + id + "/labels", HttpRequest.newBuilder());
+    System.out.println("lines " + labels.lines().count());
 
     NewRows rows = new NewRows().rows(List.of(Map.of("x", 100.5, "y", 0)));
     System.out.println("cluster " + clusterings.assignRows(id, rows).getAssignments().get(0).getCluster());
