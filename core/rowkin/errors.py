@@ -18,7 +18,7 @@ def unknown(what: str, name: str, known: Iterable[str]) -> InvalidInput:
     """The error for a name that does not exist, with the nearest one that does."""
     spellings = {option.casefold(): option for option in known}
     message = f"There is no {what} {name[:100]!r}."
-    nearest = difflib.get_close_matches(name[:100].casefold(), spellings, n=1, cutoff=0.5)
+    nearest = difflib.get_close_matches(name[:100].casefold(), spellings, n=1, cutoff=0.6)
     if nearest:
         return InvalidInput(f"{message} Did you mean {spellings[nearest[0]]!r}?")
     options = [repr(option) for option in spellings.values()]
