@@ -160,7 +160,9 @@ class RemoteParquet(pq.ParquetFile):
         group = self.metadata.row_group(i)
         places = [place for place, path in enumerate(self.reader.column_paths) if path[0] in wanted]
         self._file.fetch([_bytes_of(group.column(place)) for place in places])
-        return super().read_row_group(i, columns, **options)
+        table = super().read_row_group(i, columns, **options)
+        self._file.fetch([])  # Frees the bytes, which a slow download would otherwise hold beside the table.
+        return table
 
 
 def _bytes_of(chunk: pq.ColumnChunkMetaData) -> range:
