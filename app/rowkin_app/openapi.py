@@ -22,8 +22,7 @@ def portable(generate: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     parameters = [parameter for operation in operations for parameter in operation.get("parameters", [])]
     contents = [content for operation in operations for content in _contents(operation)]
     for content in contents:
-        if content.pop("itemSchema", None):  # Only OpenAPI 3.2 can describe the events of a stream.
-            content["schema"] = {"type": "string"}
+        content.pop("itemSchema", None)  # Only OpenAPI 3.2 can describe the events of a stream.
     for schema in (*schemas.values(), *(holder.get("schema", {}) for holder in parameters + contents)):
         _rewrite(schema, schemas)
     return document
