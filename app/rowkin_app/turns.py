@@ -72,20 +72,22 @@ class MemoryAllowance:
     """Counts the memory that open requests hold for as long as their clients take. Use it on the event loop only."""
 
     def __init__(self, total_bytes: int) -> None:
-        self.total_bytes = total_bytes
+        self._total_bytes = total_bytes
+        self.most_at_once = total_bytes * 3 // 4
+        """For one request, so that some is always left for other workspaces."""
         self._held: Counter[str] = Counter()
 
     @contextmanager
     def holding(self, workspace: str, size: int) -> Iterator[None]:
         """Raises a `Refusal` past half of the total for one workspace, or past the total for all.
 
-        A workspace that holds next to nothing may take more than half at once, or it could never have it.
+        A workspace that holds next to nothing may take more than half at once, or its largest downloads could never run.
         """
         own = self._held[workspace]
         if own + size > ASSURED_BYTES:
-            if own > ASSURED_BYTES and own + size > self.total_bytes / 2:
+            if own > ASSURED_BYTES and own + size > self._total_bytes / 2:
                 raise _too_many()
-            if self._held.total() + size > self.total_bytes + ASSURED_BYTES:
+            if self._held.total() + size > self._total_bytes + ASSURED_BYTES:
                 raise _too_busy()
         self._held[workspace] += size
         try:

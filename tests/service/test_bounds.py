@@ -101,6 +101,9 @@ def test_slow_downloads_are_limited_and_outlast_a_delete(tmp_path):
         threading.Timer(0.5, slow.close).start()
         assert stack.client.labels(job, table.column_names[:5]).num_rows == 100_000
 
+        too_large = stack.http.get(f"{path}&format=parquet").json()
+        assert (too_large["status"], too_large["type"]) == (422, "urn:rowkin:over-limit")
+
         with stack.http.stream("GET", path) as reply:
             assert stack.http.delete(f"/v1/datasets/{dataset['id']}?cascade=true").status_code == 204
             assert store.blobs.paths("default")

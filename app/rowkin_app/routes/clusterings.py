@@ -163,9 +163,9 @@ def _read_if_small(service: Service, workspace: str, clustering_id: str) -> str 
 
 def _affordable(download_bytes: int, service: Service) -> int:
     """Refuses for good a download that would not fit even if it were alone."""
-    if download_bytes > service.memory.total_bytes:
+    if download_bytes > service.memory.most_at_once:
         raise TooLarge(
             f"The download needs {download_bytes / 2**20:,.0f} MiB of memory; the limit is "
-            f"{service.memory.total_bytes / 2**20:,.0f}. Ask for fewer `columns` at once, or for CSV."
+            f"{service.memory.most_at_once / 2**20:,.0f}. Ask for fewer `columns` at once, or for CSV."
         )
     return download_bytes
