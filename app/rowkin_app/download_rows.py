@@ -26,6 +26,8 @@ TEXT_COPIES = 3
 """Arrow holds a column's text this many times over while it builds the dictionary."""
 ITEM_BYTES = 40
 """An item of a basket."""
+MOST_SLACK_BYTES = 2**25
+"""Arrow's allocator holds about as much again as a row group, up to this."""
 
 
 def row_bytes_of(names: list[str]) -> int:
@@ -53,9 +55,8 @@ def group_bytes(parquet: pq.ParquetFile, columns: list[Column]) -> int:
 
     groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
     largest = max(sum(bytes_in(group, column) for column in columns) for group in groups)
-    if isinstance(parquet, RemoteParquet):  # It also keeps the bytes that it fetched.
-        return 2 * largest
-    return largest
+    copies = 2 if isinstance(parquet, RemoteParquet) else 1  # A remote file also keeps the bytes that it fetched.
+    return copies * largest + min(largest, MOST_SLACK_BYTES)
 
 
 def pieces_of(parquet: pq.ParquetFile, columns: list[Column], piece_bytes: int) -> Iterator[pa.RecordBatch]:

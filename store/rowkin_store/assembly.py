@@ -1,5 +1,6 @@
 """Joins datasets that have the same columns, one below another, into a new dataset."""
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,6 +10,7 @@ import pyarrow as pa
 from rowkin.errors import InvalidInput, TooLarge
 from rowkin.features.source import Source
 from rowkin_store import datasets, uploads
+from rowkin_store.datasets import StoredDataset
 from rowkin_store.idempotency import IdempotentRequest
 from rowkin_store.reading.columns.gaps import GAPS
 from rowkin_store.reading.columns.rule import CATEGORY
@@ -24,9 +26,7 @@ def assemble(store: Store, request: IdempotentRequest, name: str, part_ids: list
     """Join the parts in order, and return the new dataset's id. Each column's kind is decided anew from them all."""
     with store.database.reading() as connection:
         parts = [datasets.get(connection, request.workspace, part_id) for part_id in part_ids]
-    cells = sum(part.rows * len(part.columns) for part in parts)
-    if cells > store.settings.max_cells:
-        raise TooLarge(f"The parts have {cells:,} cells; the limit is {store.settings.max_cells:,}. Join fewer.")
+    _check_size(store, parts)
     sources = [part.source(store.blobs) for part in parts]
     types = {column: _common_type(sources, column) for column in _common_columns(sources)}
     joined = RawTable(list(types), partial(_joined_batches, sources, types), notes=[f"Joined {len(parts)} parts."])
@@ -40,6 +40,20 @@ def assemble(store: Store, request: IdempotentRequest, name: str, part_ids: list
             if rule.reading != "text" and types[column] != CATEGORY:
                 ingested.rules[column] = rule
         return uploads.add_dataset(store, request, name, ingested, table, originals=[])
+
+
+def _check_size(store: Store, parts: list[StoredDataset]) -> None:
+    """A part may be listed many times, so a small request could otherwise fill the disk."""
+    limits = store.settings
+    cells = sum(part.rows * len(part.columns) for part in parts)
+    if cells > limits.max_cells:
+        raise TooLarge(f"The parts have {cells:,} cells; the limit is {limits.max_cells:,}. Join fewer.")
+    size = 0
+    for path, times in Counter(part.table_path for part in parts).items():
+        with store.blobs.open(path) as file:
+            size += times * file.size()
+    if size > limits.max_decompressed_bytes:
+        raise TooLarge(f"The parts have {size:,} bytes; the limit is {limits.max_decompressed_bytes:,}. Join fewer.")
 
 
 def _common_columns(sources: list[Source]) -> list[str]:

@@ -39,3 +39,9 @@ def test_a_bad_body_is_refused_with_its_cause(fields, cause):
 @pytest.mark.parametrize("text", ["[" * 50, "," * MAX_SPEC_VALUES, r"\u0000", '\\"[', "😀"], ids=lambda text: text[:6])
 def test_text_is_not_taken_for_structure(text):
     assert parsed({"truth": text}, opening=codecs.BOM_UTF8).truth == text
+
+
+def test_a_field_that_is_only_faintly_alike_is_not_suggested():
+    body = Unparsed(b'{"kind": "generate", "generator": "catbird", "name": "mine"}')
+    with pytest.raises(InvalidInput, match="Choose from"):
+        parse_spec(body, JobRequest, max_depth=8)

@@ -1,14 +1,19 @@
-"""A delete that lands in the middle of a read, at each point where the read goes to the database or to a blob."""
+"""Heavy reads that meet a delete or a limit."""
 
+import dataclasses
 import itertools
 
+import psutil
 import pytest
 import sqlalchemy as sa
 
+from rowkin.errors import TooLarge
 from rowkin_app.downloads import Download
 from rowkin_app.helpers import errands
+from rowkin_app.helpers.pool import Helpers
 from rowkin_app.models import ModelCache
 from rowkin_store.problems import Refusal
+from tests.servers import children_running
 
 TABLE = "x,y\n" + "".join(f"{n % 2 * 50 + n % 7},{n % 5}\n" for n in range(40))
 
@@ -64,3 +69,25 @@ def test_a_read_that_meets_a_delete_is_whole_or_not_found(service, name):
             if countdown:  # The read made fewer queries than that.
                 break
     assert outcomes == {404}
+
+
+def with_settings(store, **changes):
+    return dataclasses.replace(store, settings=store.settings.model_copy(update=changes))
+
+
+@pytest.mark.parametrize("limit", [{"max_cells": 8000}, {"max_decompressed_bytes": 100_000}], ids=str)
+def test_a_part_counts_towards_the_limits_each_time_that_it_is_listed(embedded, limit):
+    part_id = embedded.upload(TABLE)["id"]
+    with embedded.store() as store:
+        assert READS["assembly"](with_settings(store, **limit), {"part_ids": [part_id] * 2})
+        with pytest.raises(TooLarge, match="Join fewer"):
+            READS["assembly"](with_settings(store, **limit), {"part_ids": [part_id] * 200})
+
+
+def test_a_helper_that_outgrows_its_memory_is_ended(embedded):
+    job = embedded.client.run(embedded.upload(TABLE), "cluster", algorithm={"name": "kmeans"}, k=2)
+    with embedded.store() as store, pytest.raises(TooLarge, match="more memory"):
+        Helpers(with_settings(store, max_job_bytes=2**20)).run(
+            errands.Report(workspace="default", job_id=job["id"], clustering_id=None), write=bytearray().extend
+        )
+    assert children_running(psutil.Process(), "rowkin_app.helpers.program") == []

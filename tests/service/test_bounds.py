@@ -91,7 +91,7 @@ def test_wide_tables_come_in_short_pages_and_cannot_be_listed_without_end(servic
 
 def test_slow_downloads_are_limited_and_outlast_a_delete(tmp_path):
     table = pa.table({f"x{j}": column for j, column in enumerate(np.random.default_rng(0).random((10, 100_000)))})
-    with Stack(tmp_path, max_open_bytes=2**25) as stack, stack.store() as store, contextlib.ExitStack() as slow:
+    with Stack(tmp_path, max_open_bytes=40 * 2**20) as stack, stack.store() as store, contextlib.ExitStack() as slow:
         dataset = stack.client.upload(table)
         job = stack.client.run(dataset, **QUICK | {"algorithm": {"name": "kmeans", "starts": 1}})
         path = f"{path_of(job)}/labels?columns={','.join(table.column_names)}"
