@@ -1,6 +1,7 @@
 """Shares an API process's threads and memory among the workspaces, so that none can take them all."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -16,6 +17,7 @@ Outcome = TypeVar("Outcome")
 
 PATIENCE_SECONDS = 20
 """How long a request waits for a turn. Proxies commonly give up after 60."""
+REST_SECONDS = 0.03
 ASSURED_BYTES = 2**20
 """A workspace may hold this much even when others have taken all the rest."""
 
@@ -49,6 +51,25 @@ class Lane:
             return await anyio.to_thread.run_sync(work, *arguments, limiter=self._threads)
 
 
+class RestingLane(Lane):
+    """For work in which native code holds Python's lock for long stretches, as in parsing a large body.
+
+    A small request needs the lock dozens of times, and would wait out one stretch after another. So such work is
+    followed by a rest, in which the others can finish.
+    """
+
+    async def run(self, workspace: str, work: Callable[..., Outcome], *arguments: Any) -> Outcome:
+        def work_and_rest() -> Outcome:
+            started = time.thread_time()
+            try:
+                return work(*arguments)
+            finally:
+                if time.thread_time() - started > REST_SECONDS:
+                    time.sleep(REST_SECONDS)
+
+        return await super().run(workspace, work_and_rest)
+
+
 @dataclass(frozen=True)
 class Lanes:
     """A lane for each kind of work, so that quick kinds never queue behind slow ones."""
@@ -59,7 +80,7 @@ class Lanes:
     """The reads of a request that can no longer be refused: it has made something, or its stream has begun."""
     downloads: Lane = field(default_factory=lambda: Lane(each=1, total=4, patience=None))
     """The next piece of a download."""
-    submissions: Lane = field(default_factory=lambda: Lane(each=1, total=4))
+    submissions: Lane = field(default_factory=lambda: RestingLane(each=1, total=4))
     uploads: Lane = field(default_factory=lambda: Lane(each=2, total=4, patience=None))
     """The reading of a file, which would have to be sent again if it were refused."""
     placing: Lane = field(default_factory=lambda: Lane(each=1, total=3))
@@ -81,7 +102,7 @@ class MemoryAllowance:
     def holding(self, workspace: str, size: int) -> Iterator[None]:
         """Raises a `Refusal` past half of the total for one workspace, or past the total for all.
 
-        A workspace that holds next to nothing may take more than half at once, or its largest downloads could never run.
+        A workspace that holds next to nothing may take more than half at once, as its largest downloads must.
         """
         own = self._held[workspace]
         if own + size > ASSURED_BYTES:
