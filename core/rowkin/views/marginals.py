@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import ndtri
 
+from rowkin.features.magnitudes import standardised
 from rowkin.kernels.arrays import Floats
 
 SKEWED = 1.0
@@ -38,8 +39,8 @@ def unimodal(values: Floats, random: np.random.Generator) -> Unimodal:
         return Unimodal(scores, has_valley=False)
 
     spread = unrounded(present, random)
-    masses = _grenander_masses(spread)
-    standard = (present - present.mean()) / present.std()
+    masses = _grenander_masses(spread / np.ptp(spread))
+    standard = standardised(present)
     # Ranks would only blur a normal column's relations to the others.
     is_normal = distinct_count > FEW_VALUES and _jarque_bera(standard) < NORMAL_ENOUGH
     scores[is_present] = standard if is_normal else _normal_scores(spread, masses)
@@ -127,5 +128,5 @@ def _least_unit(values: Floats, origin: float) -> float:
 
 
 def _skewness(values: Floats) -> float:
-    centred = values - values.mean()
-    return float(np.mean(centred * centred * centred) / np.mean(centred * centred) ** 1.5)
+    standard = standardised(values)
+    return float(np.mean(standard * standard * standard))

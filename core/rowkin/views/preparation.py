@@ -9,6 +9,7 @@ import numpy as np
 
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Category, Encoder, Number
+from rowkin.features.magnitudes import mean_and_deviation
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.caches import cached_function, cached_property
 from rowkin.models.preparation import Preparation, asinh
@@ -82,8 +83,8 @@ def _scaled(survey: Survey, place: int, scaling: Scaling) -> Number:
         values = asinh(values, origin, unit)
         edges = asinh(edges, origin, unit)
     bulk = _bulk(values, survey.tail)
-    mean = bulk.mean()
-    deviation = bulk.std() or 1.0
+    mean, deviation = mean_and_deviation(bulk)
+    deviation = deviation or 1.0
     return Number(
         name=number.name,
         weight=number.weight,

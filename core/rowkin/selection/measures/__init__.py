@@ -154,6 +154,7 @@ def _sizes(stack: Stack, table_rows: float) -> Measures:
 def _about_table(even: Features, coordinates: Features, rows: float) -> dict[str, float]:
     encoder = even.encoder
     covariance = np.atleast_2d(np.cov(coordinates.scaled.T, aweights=even.weights, bias=True))
+    covariance /= np.trace(covariance) or 1.0  # Its squares could overflow.
     participation = (np.trace(covariance) ** 2 + 1e-300) / ((covariance**2).sum() + 1e-300)
     return {
         "rows": np.log(rows),

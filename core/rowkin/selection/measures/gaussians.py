@@ -10,6 +10,7 @@ from rowkin.kernels.compilation import kernel, step
 from rowkin.models.marginal import inverted
 from rowkin.models.mixture_scales import mixture_scales
 from rowkin.selection.measures.stack import Measures, Stack
+from rowkin.statistics.tallies import CANCELLATION_NOISE
 
 
 class Gaussians(NamedTuple):
@@ -34,7 +35,8 @@ class Gaussians(NamedTuple):
         left, right = np.triu_indices(count)
         moments = stack.totals(np.hstack([points, points[:, left] * points[:, right]])) / stack.sizes[:, None]
         means = np.ascontiguousarray(moments[:, :count])
-        own = moments[:, count:] - means[:, left] * means[:, right] + (left == right) * least_variances[left]
+        floors = least_variances + CANCELLATION_NOISE * means**2
+        own = moments[:, count:] - means[:, left] * means[:, right] + (left == right) * floors[:, left]
         pooled = stack.mean(own)
         borrowed = (count + 1) / (count + 1 + rows * stack.sizes[:, None])
         shrunk = own + borrowed * (stack.repeated(pooled) - own)
@@ -84,7 +86,7 @@ def round_separations(stack: Stack, features: Features, rows: float) -> Floats:
     points = features.scaled
     means, squares = np.hsplit(stack.totals(np.hstack([points, points**2])) / stack.sizes[:, None], 2)
     scales = mixture_scales(features)
-    variances = stack.mean(squares - means**2) + scales.least_variances * scales.units**2 + 1e-9
+    variances = stack.mean((squares - means**2).clip(0)) + scales.least_variances * scales.units**2 + 1e-9
     return _distances(stack.bounds, means / np.sqrt(stack.repeated(variances)), points.shape[1] / (rows * stack.sizes))
 
 

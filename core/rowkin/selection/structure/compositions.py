@@ -9,6 +9,7 @@ from scipy.special import betainc, betaincinv, chndtr
 
 from rowkin.distances.components import components
 from rowkin.features.batch import Features
+from rowkin.features.magnitudes import standardised
 from rowkin.kernels.arrays import Floats, Ints
 
 CONSTANT = 0.05
@@ -38,8 +39,7 @@ def _constant_sums(values: Floats) -> list[Ints]:
     varying = np.flatnonzero(np.ptp(values, axis=0) > 0)
     if len(varying) < 2:
         return []
-    deviations = values[:, varying].std(axis=0)
-    variances, axes = np.linalg.eigh(np.corrcoef(values[:, varying].T))
+    variances, axes = np.linalg.eigh(np.corrcoef([standardised(column) for column in values.T[varying]]))
     flat = axes[:, variances < CONSTANT]
     projection = flat @ flat.T
     lengths = np.sqrt(np.diag(projection))
@@ -48,11 +48,13 @@ def _constant_sums(values: Floats) -> list[Ints]:
     is_aligned = (projection > 0.9 * np.outer(lengths, lengths)) & is_part & is_part[:, None]
     blocks = components(len(varying), np.argwhere(is_aligned))
     sets = [np.arange(len(varying)), *(np.flatnonzero(blocks == block) for block in np.unique(blocks[is_part]))]
-    return [
-        varying[parts]
-        for parts in sets
-        if values[:, varying[parts]].sum(axis=1).var() < CONSTANT * (deviations[parts] ** 2).sum()
-    ]
+    return [varying[parts] for parts in sets if _has_constant_sum(values[:, varying[parts]])]
+
+
+def _has_constant_sum(parts: Floats) -> bool:
+    """Of (rows, parts) that are not negative, and may be too large or small to square."""
+    shares = parts / parts.max()
+    return bool(shares.sum(axis=1).var() < CONSTANT * shares.var(axis=0).sum())
 
 
 def _is_dirichlet(parts: Floats) -> bool:
