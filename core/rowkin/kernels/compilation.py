@@ -1,30 +1,22 @@
 """The two decorators for hot loops. Kernels are serial and release the GIL; `rowkin.kernels.parallel` spreads them."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
 
+from rowkin.kernels.disk_cache import keep_on_disk
+
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a function on its first call with each set of argument types, and keep the code on disk.
 
-    Indices are not checked, and dividing by zero gives infinity or NaN, as in numpy. numba tests every signed index
-    for being negative, which the hottest loops avoid by casting theirs to an unsigned type.
+    Indices are checked only under NUMBA_BOUNDSCHECK=1, and dividing by zero gives infinity or NaN, as in numpy. numba
+    tests every signed index for being negative, which the hottest loops avoid by casting theirs to an unsigned type.
     """
-    compiled = numba.njit(function, cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    save = compiled._cache.save_overload
-
-    def save_under_lock(*arguments: Any) -> None:
-        """numba takes no lock, so two processes could file two signatures under one name, for good."""
-        from filelock import FileLock
-
-        with FileLock(Path(compiled.stats.cache_path, "kernels.lock")):
-            save(*arguments)
-
-    compiled._cache.save_overload = save_under_lock
+    compiled = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    keep_on_disk(compiled)
     return compiled
 
 

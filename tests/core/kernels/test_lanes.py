@@ -1,7 +1,7 @@
 """Every operation on lanes, against numpy.
 
 Compiling takes most of the time, so one function applies a group of operations and stores each answer in a line of
-its own. It is not cached, since numba's cache would not notice a change to `lanes.py`.
+its own.
 """
 
 from functools import cache
