@@ -229,6 +229,7 @@ def bystander(url, key, dataset_id, is_over, results):
             start_seconds.append(waited.total_seconds())
             is_over.wait(JOB_PAUSE)
 
+    caller.http.get("/healthz")  # The client's own first request is slow.
     results.put("ready")
     with ThreadPoolExecutor(1) as pool:
         jobs = pool.submit(run_jobs)
