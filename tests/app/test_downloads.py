@@ -46,3 +46,15 @@ def test_pieces_are_small_whatever_the_cells_hold_and_let_go_of_their_row_group(
     assert {piece["id"].type for piece in pieces} == {pa.int64()}
     assert max(len(json.dumps(piece.to_pylist())) for piece in pieces) < 60_000
     assert max(piece.get_total_buffer_size() for piece in pieces) < 60_000
+
+
+@pytest.mark.parametrize("form", READERS)
+def test_a_piece_in_which_a_text_column_has_only_gaps(form, tmp_path):
+    notes = [None, None, "a", "b"]
+    pq.write_table(pa.table({"note": pa.array(notes).dictionary_encode()}), tmp_path / "table")
+    column = Column(name="note", kind="text", holds="text", missing=2, distinct=2)
+    labels = pa.table({"cluster": [0, 1, 0, 1]}).to_batches()
+    with pq.ParquetFile(tmp_path / "table") as parquet:
+        extra = download_rows.pieces_of(parquet, [column], piece_bytes=1)
+        content = b"".join(downloads.encoded(downloads.labelled(iter(labels), extra, None, piece_rows=1), form))
+    assert [row["note"] or None for row in READERS[form](content)] == notes
