@@ -6,10 +6,12 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
-from rowkin_app.proxy_signs import is_proxied
+from rowkin_app.proxy_signs import proxy_sign
 from rowkin_store import keys
 from rowkin_store.database import Database
 from rowkin_store.problems import Fault, Refusal
+
+_ASK_FOR_KEY = "Send a valid key as `Authorization: Bearer KEY`. `rowkin keys create --workspace NAME` makes one."
 
 
 class Authenticator:
@@ -31,8 +33,11 @@ class Authenticator:
                     return workspace
             if not self._needs_key and keys.ever_made(connection):
                 self._needs_key = True
-        if self._needs_key or not _comes_from_this_machine(scope):
-            detail = "Send a valid key as `Authorization: Bearer KEY`. `rowkin keys create --workspace NAME` makes one."
+        if self._needs_key:
+            raise Refusal(Fault.UNAUTHORIZED, _ASK_FOR_KEY)
+        sign = _sign_of_remote_caller(scope)
+        if sign:
+            detail = f"This request may come from another machine, since {sign}. {_ASK_FOR_KEY}"
             raise Refusal(Fault.UNAUTHORIZED, detail)
         if _comes_from_foreign_page(headers):
             detail = "With no keys, only this machine's own pages may call. Make a key and send it."
@@ -47,11 +52,12 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def _comes_from_this_machine(scope: Scope) -> bool:
-    if not scope.get("client"):
-        return False
-    address, _ = scope["client"]
-    return is_loopback(address) and not is_proxied(scope)
+def _sign_of_remote_caller(scope: Scope) -> str | None:
+    """Uvicorn takes the address from `X-Forwarded-For`, where a local proxy sends that."""
+    address, _ = scope.get("client") or (None, None)
+    if not is_loopback(address):
+        return "its address is not loopback"
+    return proxy_sign(scope)
 
 
 def _comes_from_foreign_page(headers: Headers) -> bool:

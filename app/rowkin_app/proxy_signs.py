@@ -28,18 +28,22 @@ class _Socket(NamedTuple):
     is_closed: bool
 
 
-def is_proxied(scope: Scope) -> bool:
-    """Whether anything shows that a request from loopback came through a proxy. Not every proxy shows itself.
+def proxy_sign(scope: Scope) -> str | None:
+    """What shows that a request from loopback came through a proxy, in words. Not every proxy shows itself.
 
     A bare `proxy_pass` adds no header. Before 1.29.7 nginx speaks HTTP/1.0, and later ones show only by their account.
     """
     if scope["http_version"] == "1.0":
-        return True
+        return "it is HTTP/1.0"
     if any(name.startswith(_PROXY_HEADERS) for name in Headers(scope=scope)):
-        return True
+        return "it has a forwarding header, such as `Via` or `X-Forwarded-For`"
     peer = _peer_socket(scope["client"], scope["server"])
     # A closed socket has lost its owner, and a proxy closes one as soon as its own caller hangs up.
-    return peer is not None and (peer.is_closed or peer.user in _proxy_users())
+    if peer and peer.is_closed:
+        return "its sender has hung up"
+    if peer and peer.user in _proxy_users():
+        return "it comes from a web server's account"
+    return None
 
 
 @cache

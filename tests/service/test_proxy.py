@@ -17,7 +17,7 @@ from playwright.sync_api import expect
 
 from rowkin_app import client as client_module
 from rowkin_app.client import Client, JobFailed
-from rowkin_app.proxy_signs import is_proxied
+from rowkin_app.proxy_signs import proxy_sign
 from tests.browser import browsing
 from tests.servers import Stack, certificate, free_port, nginx, until
 from tests.service.sample_jobs import ENDLESS, QUICK, TABLE
@@ -144,16 +144,18 @@ def test_the_page_the_report_and_the_docs_stay_under_the_prefix(site, tmp_path, 
 
 
 @pytest.mark.parametrize(
-    "directives",
+    ("directives", "cause"),
     [
-        "proxy_http_version 1.0;",
-        "proxy_http_version 1.1; proxy_set_header X-Real-IP $remote_addr;",
-        "proxy_http_version 1.1; proxy_set_header X-Forwarded-For $remote_addr;",
+        ("proxy_http_version 1.0;", "HTTP/1.0"),
+        ("proxy_http_version 1.1; proxy_set_header X-Real-IP $remote_addr;", "forwarding header"),
+        ("proxy_http_version 1.1; proxy_set_header X-Forwarded-For $remote_addr;", "forwarding header"),
     ],
 )
-def test_a_proxy_that_shows_itself_does_not_make_a_keyless_service_public(embedded, directives):
+def test_a_proxy_that_shows_itself_does_not_make_a_keyless_service_public(embedded, directives, cause):
     with bare_proxy(embedded, directives) as url:
-        assert httpx.get(f"{url}/v1/jobs", trust_env=False).status_code == 401
+        refused = httpx.get(f"{url}/v1/jobs", trust_env=False)
+    assert refused.status_code == 401
+    assert cause in refused.json()["detail"]
     assert embedded.http.get("/v1/jobs").status_code == 200
 
 
@@ -167,9 +169,9 @@ def test_a_caller_that_has_hung_up_is_not_taken_for_local():
     with socket.create_server(("127.0.0.1", 0)) as server:
         caller = socket.create_connection(server.getsockname())
         scope = {"http_version": "1.1", "headers": [], "client": caller.getsockname(), "server": server.getsockname()}
-        assert not is_proxied(scope)
+        assert not proxy_sign(scope)
         caller.close()
-        assert until(lambda: is_proxied(scope), seconds=5)
+        assert until(lambda: proxy_sign(scope), seconds=5)
 
 
 def test_the_clients_patience_starts_when_a_poll_fails(site, monkeypatch):
