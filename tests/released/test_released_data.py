@@ -1,12 +1,18 @@
 """What each release stored opens whole, and gives the answers that the release gave. `record.py` wrote the archives."""
 
 import json
+import sqlite3
 import subprocess
 import tarfile
+import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from rowkin_store.backup import back_up
+from rowkin_store.settings import Settings
+from rowkin_store.store import Store
 from tests.released.record import SHARD_CELLS
 from tests.servers import Stack, program, until
 
@@ -152,3 +158,19 @@ def test_a_data_folder_that_was_recorded_elsewhere(shared, tmp_path):
             assert labels_of(stack, old) == old["labels"]
             assignments = stack.client.assign(old["clustering_id"], answers["rows"])
             assert [one["cluster"] for one in assignments] == old["assigned"]
+
+
+def test_a_backup_made_before_the_upgrade_unzips_to_the_releases_own_data(tmp_path):
+    def contents_of(folder):
+        blobs = {path.relative_to(folder): path.read_bytes() for path in folder.glob("blobs/**/*") if path.is_file()}
+        with closing(sqlite3.connect(folder / "rowkin.db")) as database:
+            return blobs, sorted(database.iterdump())
+
+    unpacked(Path(__file__).with_name("0.1.0-sqlite.tar.xz"), tmp_path)
+    released = contents_of(tmp_path / "data")
+    store = Store.open(Settings(data_dir=tmp_path / "data"))
+    back_up(store, tmp_path / "backup.zip")
+    store.database.engine.dispose()
+    with zipfile.ZipFile(tmp_path / "backup.zip") as members:
+        members.extractall(tmp_path / "back")
+    assert contents_of(tmp_path / "back") == released

@@ -166,6 +166,6 @@ def _affordable(download_bytes: int, service: Service) -> int:
     if download_bytes > service.memory.most_at_once:
         raise TooLarge(
             f"The download needs {download_bytes / 2**20:,.0f} MiB of memory; the limit is "
-            f"{service.memory.most_at_once / 2**20:,.0f}. Ask for fewer `columns` at once, or for CSV."
+            f"{service.memory.most_at_once / 2**20:,.0f}. Ask for fewer `columns`, or for CSV in place of Parquet."
         )
     return download_bytes
