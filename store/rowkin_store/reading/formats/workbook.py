@@ -24,6 +24,7 @@ _SAMPLED_FRACTIONS = 100
 _EARLY_TIME = r"^(1899|19[0-2]\d)-\d\d-\d\d \d"
 """As text, a duration is that long after the workbook's day 0, which is about 1900 or 1904."""
 _ANY_TIME = r"^\d{4}-\d\d-\d\d \d"
+_SECONDS_PER_HOUR = 3600
 _SECONDS_PER_DAY = 86_400
 
 
@@ -33,6 +34,8 @@ class _Sheet(NamedTuple):
     number_columns: frozenset[int]
     """The columns in which the workbook stores some fraction as a number."""
     duration_columns: list[int]
+    clock_columns: list[int]
+    """The columns that hold times of day."""
     notes: list[str]
 
 
@@ -63,10 +66,15 @@ def open_workbook(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTa
             *header.notes,
             *footer.notes,
             *notes_on_durations(header.names[j] for j in sheet.duration_columns),
+            *(_note_on_clock(header.names[j]) for j in sheet.clock_columns),
         ],
         is_grid=True,
         number_columns=sheet.number_columns,
     )
+
+
+def _note_on_clock(name: str) -> str:
+    return f"Read {name!r} as times of day. If they are durations, give the cells the format [h]:mm:ss."
 
 
 def _check_unpacked_size(path: Path, limits: ReadLimits) -> None:
@@ -100,6 +108,7 @@ def _read_sheet(book: bytes, chosen_name: str | None) -> _Sheet:
     columns = []
     number_columns = set()
     duration_columns = []
+    clock_columns = []
     for j, (cells, floats) in enumerate(zip(as_text.columns, as_floats.columns, strict=True)):
         text = cells.cast(pa.string())
         is_fraction = _looks_like_fraction(text, floats)
@@ -112,14 +121,16 @@ def _read_sheet(book: bytes, chosen_name: str | None) -> _Sheet:
         spelled = pc.if_else(is_fraction, floats.cast(pa.string()), text)
         if _has_only_early_times(text):
             seconds = in_seconds(load_as("duration")[name].to_arrow().column(j))
-            if _are_durations(seconds, j, types_in_row):
+            is_elapsed = _has_elapsed_format(seconds, j, types_in_row)
+            if not is_elapsed and _fit_a_clock(seconds):
+                clock_columns.append(j)
+            elif is_elapsed or _are_mostly_under(seconds, _SECONDS_PER_DAY):
                 spelled = pc.coalesce(seconds.cast(pa.string()), spelled)
                 number_columns.add(j)
                 duration_columns.append(j)
         columns.append(spelled.fill_null(""))
-    return _Sheet(
-        pa.record_batch(columns, names=as_text.schema.names), frozenset(number_columns), duration_columns, notes
-    )
+    grid = pa.record_batch(columns, names=as_text.schema.names)
+    return _Sheet(grid, frozenset(number_columns), duration_columns, clock_columns, notes)
 
 
 def _candidate_sheets(book: bytes, chosen_name: str | None) -> list[str]:
@@ -143,11 +154,19 @@ def _has_only_early_times(text: pa.Array) -> bool:
     return early > 0 and early == pc.match_substring_regex(text, _ANY_TIME).true_count
 
 
-def _are_durations(seconds: pa.Array, column: int, types_in_row: Callable[[int], list[pa.DataType]]) -> bool:
-    """A format such as [h]:mm says so. One such as mm:ss counts as a date's, but most of its cells are on day 0."""
-    is_on_day_0 = pc.less(seconds, _SECONDS_PER_DAY)
-    if is_on_day_0.true_count > is_on_day_0.false_count:
-        return True
+def _fit_a_clock(seconds: pa.Array) -> bool:
+    """No time of day reaches 24 hours, and few are under one hour, as all are that mm:ss can show."""
+    is_within_a_day = pc.all(pc.less(seconds, _SECONDS_PER_DAY), min_count=1).as_py()
+    return bool(is_within_a_day) and not _are_mostly_under(seconds, _SECONDS_PER_HOUR)
+
+
+def _are_mostly_under(seconds: pa.Array, limit: int) -> bool:
+    is_under = pc.less(seconds, limit)
+    return is_under.true_count > is_under.false_count
+
+
+def _has_elapsed_format(seconds: pa.Array, column: int, types_in_row: Callable[[int], list[pa.DataType]]) -> bool:
+    """One such as [h]:mm. fastexcel takes all others for a date's, so only the cells can tell mm:ss from h:mm."""
     first_row = pc.index(pc.is_valid(seconds), True).as_py()
     return first_row >= 0 and pa.types.is_duration(types_in_row(first_row)[column])
 

@@ -46,6 +46,7 @@ def workbook(values, number_format, **options):
     [
         ("[h]:mm:ss", [90.25, 0, 108_000, 1.125]),
         ("[h]:mm", [86_400 * 70, 86_400 * 400, 108_000]),
+        ("[h]:mm", [30_600, 43_200, 63_000]),
         ("mm:ss", [90, 12, 3599]),
         ("h:mm:ss", [90, 7200, 108_000]),
     ],
@@ -55,6 +56,16 @@ def test_a_workbooks_durations_are_seconds(number_format, seconds, date_1904):
     found = read(workbook(["N/A", *days], number_format, date_1904=date_1904))
     assert found.cells["wait"] == [None, *seconds]
     assert "Read the durations in 'wait' as seconds." in found.ingested.notes
+
+
+@pytest.mark.parametrize("date_1904", [False, True])
+@pytest.mark.parametrize("number_format", ["h:mm AM/PM", "hh:mm", "h:mm:ss"])
+def test_a_workbooks_times_of_day_are_no_feature_by_default(number_format, date_1904):
+    hours = [0.5, 9, 12, 18]
+    found = read(workbook([hour / 24 for hour in hours], number_format, date_1904=date_1904))
+    assert found.ingested.columns[-1].kind == "datetime"
+    assert [cell.hour + cell.minute / 60 for cell in found.cells["wait"]] == hours
+    assert any("'wait' as times of day" in note for note in found.ingested.notes)
 
 
 def test_a_workbooks_early_dates_stay_dates():
