@@ -120,3 +120,21 @@ def test_durations_are_seconds_in_any_unit():
     assert [one.descriptors[0].mean for one in model.clustering_.clusters] == pytest.approx([60, 3600])
     for later in (waits.astype("timedelta64[ns]"), pl.from_pandas(waits.astype("timedelta64[us]")), waits.to_numpy()):
         assert model.predict(later).tolist() == model.labels_.tolist()
+    assert model.predict(np.array([1, 60], "timedelta64[m]")).tolist() == [0, 1]
+    assert model.predict({"wait": np.array([0, 1], "timedelta64[h]")}).tolist() == [0, 1]
+
+
+def test_dates_and_numbers_do_not_stand_in_for_each_other():
+    numbers = {"when": np.repeat([10, 500], [12, 8])}
+    dates = {"when": numbers["when"].astype("datetime64[D]")}
+    for fitted, other in ((numbers, dates), (dates, numbers)):
+        model = Clusterer("kmeans", 2, features={"include": ["when"]}).fit(fitted)
+        assert model.predict(fitted).tolist() == [0] * 12 + [1] * 8
+        assert len(model.predict({"when": [np.nan]})) == 1
+        with pytest.raises(InvalidInput, match=r"'when' holds .* in the fit"):
+            model.predict(other)
+
+
+def test_an_array_of_no_rows_gets_no_labels():
+    points = one_cloud().to_numpy()
+    assert Clusterer("kmeans", 2).fit(points).predict(points[:0]).tolist() == []

@@ -1,5 +1,6 @@
 """A table that can be read again and again, in batches."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 from rowkin.errors import InvalidInput, unknown
 from rowkin.features.arrow import is_list, is_number, is_time, plain_text
 from rowkin.features.columns import Column
-from rowkin.features.durations import in_seconds
+from rowkin.features.durations import in_arrows_units, in_seconds
 from rowkin.kernels.caches import cached_property
 
 BATCH_CELLS = 640_000
@@ -68,7 +69,7 @@ def batch_rows(columns: int) -> int:
 def as_table(data: Any) -> pa.Table:
     """Whatever `Source.of` takes, as Arrow, with NaN as a gap. An array's columns are named x0, x1, …"""
     if isinstance(data, np.ndarray):
-        columns = data.reshape(len(data), -1).T
+        columns = data.reshape(len(data), math.prod(data.shape[1:])).T
         return as_table({f"x{j}": column for j, column in enumerate(columns)})
     table = _as_arrow(data)
     return pa.table([_with_nan_as_gap(cells) for cells in table.columns], table.column_names)
@@ -76,7 +77,7 @@ def as_table(data: Any) -> pa.Table:
 
 def _as_arrow(data: Any) -> pa.Table:
     if isinstance(data, dict):
-        return pa.table({name: pa.array(cells, from_pandas=True) for name, cells in data.items()})
+        return pa.table({name: pa.array(in_arrows_units(cells), from_pandas=True) for name, cells in data.items()})
     is_pandas = hasattr(data, "iloc")
     if is_pandas:
         return pa.Table.from_pandas(data, preserve_index=False)

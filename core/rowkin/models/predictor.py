@@ -9,9 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from rowkin.errors import InvalidInput
+from rowkin.features.arrow import is_number, is_time
 from rowkin.features.batch import Features
 from rowkin.features.cells import UNSEEN, as_codes, has_unseen_items
-from rowkin.features.encoder import Encoder
+from rowkin.features.encoder import Encoder, Number
 from rowkin.features.source import Source
 from rowkin.features.view import in_view
 from rowkin.kernels import parallel
@@ -154,6 +155,8 @@ class Predictor:
         for name in self.encoder.names:
             if name not in present:
                 raise InvalidInput(f"The rows lack the column {name!r}. Give it, with null where it is unknown.")
+        for number in self.encoder.numbers:
+            _check_same_units(number, batch[number.name])
         return Features.encode(self.encoder, batch.select(self.encoder.names))
 
     def _unseen(self, batch: pa.RecordBatch, features: Features) -> Iterator[tuple[str, Mask]]:
@@ -192,6 +195,16 @@ class Predictor:
         farthest = np.full(k, least)
         np.maximum.at(farthest, nearest, squares)
         return _Extent(centroids, farthest * NOVEL**2 + 1e-9)
+
+
+def _check_same_units(number: Number, cells: pa.Array) -> None:
+    """Dates count days since 1970, so among plain numbers they would all land in one cluster, as would the reverse."""
+    if number.levels or cells.null_count == len(cells):
+        return
+    if number.is_time and is_number(cells.type):
+        raise InvalidInput(f"Column {number.name!r} holds numbers, but held dates or times in the fit. Give it those.")
+    if not number.is_time and is_time(cells.type):
+        raise InvalidInput(f"Column {number.name!r} holds dates or times, but held numbers in the fit. Give it those.")
 
 
 def _is_empty(features: Features) -> Mask:
