@@ -160,23 +160,36 @@ def count_as_long(connection: Connection, claim: Claim) -> None:
     connection.execute(tasks.update().filter_by(job_id=job.id, queue="short").values(queue="long", published_at=None))
 
 
-def next_short_task(connection: Connection, claim: Claim, of_any_workspace: bool) -> str | None:
+def next_short_task(connection: Connection, claim: Claim) -> str | None:
     """The id of the short task that the claim is to make way for, if one is waiting for a slot.
 
-    A workspace whose own job is in the way, or has had to make way and is still queued, comes last. It counts only
-    with `of_any_workspace`.
+    Making way wastes work. So none is made for the claim's own workspace, nor for one whose job has had to make way
+    and has not ended yet.
     """
-    given_back = tasks.alias()
-    made_way = (
-        sa.select(given_back.c.workspace).filter_by(status="queued", queue="long").where(given_back.c.attempt > 0)
+    other = tasks.alias()
+    ended_attempts = other.c.attempt - sa.case((other.c.status == "running", 1), else_=0)
+    made_way = sa.select(other.c.workspace).where(
+        other.c.status.in_(["queued", "running"]), other.c.queue == "long", ended_attempts > other.c.losses
     )
-    is_own = tasks.c.workspace == claim.job.workspace
-    has_made_way = tasks.c.workspace.in_(made_way)
     waiting = sa.select(tasks.c.id).filter_by(status="queued", queue="short")
     waiting = waiting.where(tasks.c.created_at < Now() - PICK_UP_SECONDS)
-    if not of_any_workspace:
-        waiting = waiting.where(~is_own, ~has_made_way)
-    return connection.scalar(waiting.order_by(is_own, has_made_way, tasks.c.id).limit(1))
+    waiting = waiting.where(tasks.c.workspace != claim.job.workspace, tasks.c.workspace.not_in(made_way))
+    return connection.scalar(waiting.order_by(tasks.c.id).limit(1))
+
+
+def make_way(connection: Connection, held: Claim, task_id: str, lease_seconds: float) -> Claim | None:
+    """Give back the held task and claim a short one in its place. If another slot was quicker, keep it and return None.
+
+    The workspace's backlog is likely to turn out long too, so it moves to the long queue.
+    """
+    successor = claim(connection, task_id, lease_seconds, only_short=True)
+    if successor is None:
+        return None
+    release(connection, held, is_lost=False)
+    backlog = sa.select(tasks.c.id).filter_by(workspace=held.job.workspace, status="queued", queue="short")
+    move = tasks.update().where(tasks.c.id.in_(backlog.with_for_update(skip_locked=True)))
+    connection.execute(move.values(queue="long", published_at=None))
+    return successor
 
 
 def spread(connection: Connection, claim: Claim, parts: int, plan: Plan) -> None:

@@ -131,6 +131,17 @@ def test_a_job_that_turns_out_long_makes_way_for_another_workspace(tmp_path, dat
         assert set(scalars(store, sa.select(tables.tasks.c.losses))) == {0}
 
 
+def test_a_workspaces_own_batch_loses_no_work(tmp_path):
+    with Stack(tmp_path, short_job_seconds=0.01) as stack:
+        dataset = stack.upload(TABLE)
+        running = [once_fitting(stack, stack.client.submit(dataset, **ENDLESS)) for _ in range(2)]
+        last = stack.client.submit(dataset, **QUICK)
+        waited = stack.http.get(f"/v1/jobs/{last['id']}", headers={"Prefer": "wait=2"}).json()
+        assert [stack.job(job)["status"] for job in (*running, waited)] == ["running", "running", "queued"]
+        stack.client.cancel(running[1])
+        assert stack.client.wait(last)["attempt"] == stack.job(running[0])["attempt"] == 1
+
+
 def test_a_lone_surrogate_is_refused_before_it_is_stored(service):
     dataset = service.upload("size\nS\nM\n")
     body = json.dumps({**QUICK, "k": 2, "dataset_id": dataset["id"], "features": {"levels": {"size": ["S", "\ud800"]}}})

@@ -108,18 +108,44 @@ def test_a_job_that_counts_as_long_is_queued_as_long_and_no_express_slot_takes_i
     assert tasks.claim(connection, claim.task.id, LEASE).job.queue == "long"
 
 
-def test_a_workspace_whose_jobs_turned_out_long_does_not_push_out_anothers(connection):
-    submit(connection, "busy")
-    [long] = claim_published(connection)
-    for workspace in ("busy", "quiet"):
-        submit(connection, workspace)
+def turned_long(connection, workspace):
+    job_id = submit(connection, workspace)
+    task_id = connection.scalar(sa.select(tables.tasks.c.id).filter_by(job_id=job_id))
+    claim = tasks.claim(connection, task_id, LEASE)
+    tasks.count_as_long(connection, claim)
+    return claim
+
+
+def keep_waiting(connection, workspace):
+    job_id = submit(connection, workspace)
     connection.execute(tables.tasks.update().values(created_at=0))
-    tasks.count_as_long(connection, long)
-    quiet = tasks.claim(connection, tasks.next_short_task(connection, long, of_any_workspace=False), LEASE)
+    return job_id
+
+
+def test_a_job_makes_no_way_for_its_own_workspace_nor_for_one_whose_job_made_way(connection):
+    long = turned_long(connection, "busy")
+    keep_waiting(connection, "busy")
+    assert tasks.next_short_task(connection, long) is None
+    keep_waiting(connection, "quiet")
+    quiet = tasks.make_way(connection, long, tasks.next_short_task(connection, long), LEASE)
     assert quiet.job.workspace == "quiet"
-    tasks.release(connection, long, is_lost=False)
-    assert tasks.next_short_task(connection, quiet, of_any_workspace=False) is None
-    assert tasks.next_short_task(connection, quiet, of_any_workspace=True) not in (None, long.task.id)
+    assert [task.queue for task in tasks.mark_for_publishing(connection, LEASE)] == ["long", "long"]
+
+    keep_waiting(connection, "busy")
+    assert tasks.next_short_task(connection, quiet) is None
+    again = tasks.claim(connection, long.task.id, LEASE)
+    assert tasks.next_short_task(connection, quiet) is None
+    tasks.complete_job(connection, again, "{}")
+    assert tasks.next_short_task(connection, quiet)
+
+
+def test_one_short_job_takes_the_place_of_only_one_long_one(connection):
+    first, second = (turned_long(connection, "busy") for _ in range(2))
+    job_id = keep_waiting(connection, "quiet")
+    [seen_by_both] = {tasks.next_short_task(connection, claim) for claim in (first, second)}
+    assert tasks.make_way(connection, first, seen_by_both, LEASE).job.id == job_id
+    assert tasks.make_way(connection, second, seen_by_both, LEASE) is None
+    assert [tasks.is_held(connection, claim) for claim in (first, second)] == [False, True]
 
 
 def test_progress_never_falls(connection):

@@ -34,8 +34,6 @@ RENEWALS_PER_LEASE = 4
 RETRY_SECONDS = 0.25
 MAX_IDLE_BYTES = 2**30
 """A compute process that still holds more after a job is replaced, which returns the memory to the system."""
-PATIENCE = 10
-"""Making way wastes work. For a workspace that is itself a cause of it, a job first runs this many times as long."""
 LOADING_SECONDS = 1
 """A new compute process takes about this long to load the kernels of its first job, however small that is."""
 
@@ -46,11 +44,11 @@ class _Stopping(Exception):
     """The worker was told to shut down."""
 
 
-class _InTheWay(Exception):
-    """The express slot's job has turned out long, and a short task is waiting."""
+class _MadeWay(Exception):
+    """The express slot's job turned out long, and its task has been exchanged for a short one."""
 
-    def __init__(self, waiting_task_id: str) -> None:
-        self.waiting_task_id = waiting_task_id
+    def __init__(self, successor: Claim) -> None:
+        self.successor = successor
 
 
 @dataclass
@@ -84,18 +82,18 @@ class Supervisor:
 
     def run(self, task_id: str) -> None:
         """Never raises. Whatever it cannot record, the reaper mends once the lease runs out."""
-        next_task_id: str | None = task_id
-        while next_task_id:
-            next_task_id = self._run_one(next_task_id)
+        successor = self._run_one(task_id)
+        while successor:
+            successor = self._run_one(successor)
 
-    def _run_one(self, task_id: str) -> str | None:
-        """Return the id of the task that this one made way for, if it did."""
+    def _run_one(self, task: str | Claim) -> Claim | None:
+        """Run the task of an id or a claim. Return the claim that it made way for, if it did."""
         job_continues = False
-        next_task_id = None
+        successor = None
         try:
-            job_continues = self._claim_and_run(task_id)
-        except _InTheWay as in_the_way:
-            next_task_id = in_the_way.waiting_task_id
+            job_continues = self._claim_and_run(task)
+        except _MadeWay as made_way:
+            successor = made_way.successor
         except Exception:
             log.exception("The task was dropped, and will be requeued.")
             self.compute.kill()
@@ -106,14 +104,17 @@ class Supervisor:
             if self.compute.memory > MAX_IDLE_BYTES and not job_continues:
                 self.compute.kill()
             self.compute.start()
-        return next_task_id
+        return successor
 
-    def _claim_and_run(self, task_id: str) -> bool:
+    def _claim(self, connection: Connection, task_id: str) -> Claim | None:
+        if self.stopping.is_set():
+            return None
+        return tasks.claim(connection, task_id, self.store.settings.lease_seconds, only_short=self.is_express)
+
+    def _claim_and_run(self, task: str | Claim) -> bool:
         """Return whether the task was finished and its job continues in further tasks."""
         with self.store.database.writing() as connection:
-            if self.stopping.is_set():
-                return False
-            claim = tasks.claim(connection, task_id, self.store.settings.lease_seconds, only_short=self.is_express)
+            claim = task if isinstance(task, Claim) else self._claim(connection, task)
             if claim is None:
                 return False
             try:
@@ -122,7 +123,7 @@ class Supervisor:
                 tasks.fail_job(connection, claim, deleted.problem)
                 return False
             order = _order(connection, claim, earlier, self.store.settings)
-        logs.ids.set({"job_id": claim.job.id, "task_id": task_id})
+        logs.ids.set({"job_id": claim.job.id, "task_id": claim.task.id})
         attempt = _Attempt(claim, order.plan, is_long=claim.job.queue == "long")
         if attempt.is_long:
             self.on_long_task()
@@ -147,8 +148,9 @@ class Supervisor:
         except _Stopping:
             self._release(attempt.claim, "of a stop")
             return False
-        except _InTheWay:
-            self._release(attempt.claim, "it turned out long")
+        except _MadeWay:
+            self.compute.kill()
+            log.warning("The task was given back, because it turned out long.")
             raise
         log.info("The task %s.", "failed" if answer.error else "is done")
         return not answer.error and not answer.result
@@ -186,7 +188,7 @@ class Supervisor:
                 return Answer(error=problem)
 
     def _attend(self, attempt: _Attempt) -> None:
-        """Keep the lease, and raise `Fenced`, `_Stopping` or `_InTheWay` if the task is not to go on.
+        """Keep the lease, and raise `Fenced`, `_Stopping` or `_MadeWay` if the task is not to go on.
 
         A database that does not answer is put up with while the lease lasts.
         """
@@ -219,16 +221,21 @@ class Supervisor:
         """A job that turns out long moves to the long queue. It keeps the express slot until a short one needs it."""
         job = attempt.claim.job
         seconds = attempt.worked_seconds + (job.run_seconds if attempt.claim.task.stage else 0)
-        short_seconds = self.store.settings.short_job_seconds
-        if not attempt.is_long and seconds > short_seconds:
+        if not attempt.is_long and seconds > self.store.settings.short_job_seconds:
             self._write(tasks.count_as_long, attempt.claim)
             attempt.is_long = True
             self.on_long_task()
         if attempt.is_long and self.is_express:
-            with self.store.database.reading() as connection:
-                waiting = tasks.next_short_task(connection, attempt.claim, seconds > PATIENCE * short_seconds)
-            if waiting:
-                raise _InTheWay(waiting)
+            self._make_way_if_needed(attempt.claim)
+
+    def _make_way_if_needed(self, claim: Claim) -> None:
+        with self.store.database.reading() as connection:
+            waiting_id = tasks.next_short_task(connection, claim)
+        if waiting_id is None:
+            return
+        successor = self._write(tasks.make_way, claim, waiting_id, self.store.settings.lease_seconds)
+        if successor:
+            raise _MadeWay(successor)
 
     def _exceeded_limit(self, job_seconds: float) -> Problem | None:
         limits = self.store.settings
@@ -246,7 +253,7 @@ class Supervisor:
         """Store the answer. If the database rejects it, fail the job instead."""
         try:
             self._retrying(lambda: self._store(attempt, answer))
-        except (Fenced, _Stopping, _InTheWay, sa.exc.OperationalError):
+        except (Fenced, _Stopping, _MadeWay, sa.exc.OperationalError):
             raise
         except Exception as error:
             log.exception("The result could not be stored.")
