@@ -11,13 +11,14 @@ CHILDREN_SHARE = 0.75
 def within_memory(settings: Settings, runs_jobs: bool) -> Settings:
     """The settings for this process. A limit that the operator has set stays as it is.
 
-    An API that only queues jobs keeps `max_job_bytes`, because its workers may have more memory than it has.
+    An API that only queues jobs keeps `max_job_bytes`, because its workers may have more memory than it has. Its
+    own helpers are held to `max_helpers_bytes`.
     """
     limit = memory_limit()
     if limit is None:
         return settings
     for_children = int(CHILDREN_SHARE * limit)
-    allowed = {"max_in_memory_bytes": for_children // MEMORY_FACTOR}
+    allowed = {"max_in_memory_bytes": for_children // MEMORY_FACTOR, "max_helpers_bytes": for_children}
     if runs_jobs:
         allowed["max_job_bytes"] = for_children // settings.slots
     lowered = {

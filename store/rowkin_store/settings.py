@@ -49,6 +49,7 @@ class Settings(BaseSettings, ReadLimits):
     max_streams: int = Field(default=1000, description="Open event streams of one workspace, in each API process.")
     max_job_seconds: float = Field(default=6 * 3600, gt=0, description="For which workers may run one job.")
     max_job_bytes: int = Field(default=8 * 2**30, description="Memory of one compute or helper process.")
+    max_helpers_bytes: int = Field(default=16 * 2**30, description="Memory of all helpers of an API process.")
 
     @field_validator("data_dir")
     @classmethod

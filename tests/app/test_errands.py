@@ -2,6 +2,8 @@
 
 import dataclasses
 import itertools
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psutil
 import pytest
@@ -9,11 +11,11 @@ import sqlalchemy as sa
 
 from rowkin.errors import TooLarge
 from rowkin_app.downloads import Download
-from rowkin_app.helpers import errands
+from rowkin_app.helpers import errands, pool
 from rowkin_app.helpers.pool import Helpers
 from rowkin_app.models import ModelCache
 from rowkin_store.problems import Refusal
-from tests.servers import children_running
+from tests.servers import children_running, until
 
 TABLE = "x,y\n" + "".join(f"{n % 2 * 50 + n % 7},{n % 5}\n" for n in range(40))
 
@@ -84,10 +86,39 @@ def test_a_part_counts_towards_the_limits_each_time_that_it_is_listed(embedded, 
             READS["assembly"](with_settings(store, **limit), {"part_ids": [part_id] * 200})
 
 
-def test_a_helper_that_outgrows_its_memory_is_ended(embedded):
+def running_helpers():
+    return children_running(psutil.Process(), "rowkin_app.helpers.program")
+
+
+@pytest.fixture
+def report(embedded):
     job = embedded.client.run(embedded.upload(TABLE), "cluster", algorithm={"name": "kmeans"}, k=2)
-    with embedded.store() as store, pytest.raises(TooLarge, match="more memory"):
-        Helpers(with_settings(store, max_job_bytes=2**20)).run(
-            errands.Report(workspace="default", job_id=job["id"], clustering_id=None), write=bytearray().extend
-        )
-    assert children_running(psutil.Process(), "rowkin_app.helpers.program") == []
+    return errands.Report(workspace="default", job_id=job["id"], clustering_id=None)
+
+
+@pytest.mark.parametrize("limit", ["max_job_bytes", "max_helpers_bytes"])
+def test_a_helper_that_outgrows_its_memory_is_ended(embedded, report, limit):
+    with (
+        embedded.store() as store,
+        closing(Helpers(with_settings(store, **{limit: 2**20}))) as helpers,
+        pytest.raises(TooLarge, match="more memory"),
+    ):
+        helpers.run(report, write=bytearray().extend)
+    assert running_helpers() == []
+
+
+def test_helpers_expire_and_share_their_memory(embedded, report, monkeypatch):
+    with embedded.store() as store:
+        with monkeypatch.context() as patch:
+            patch.setattr(pool, "IDLE_SECONDS", 1)
+            with closing(Helpers(store)) as helpers:
+                helpers.run(report, write=bytearray().extend)
+                [helper] = running_helpers()
+                room_for_one = int(1.2 * helper.memory_info().rss)
+                until(lambda: not running_helpers())
+
+        with closing(Helpers(with_settings(store, max_helpers_bytes=room_for_one))) as helpers:
+            with ThreadPoolExecutor(2) as threads:
+                runs = [threads.submit(helpers.run, report, bytearray().extend) for _ in range(2)]
+            assert [run.exception().problem.status for run in runs if run.exception()] == [503]
+            assert len(running_helpers()) == 1

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rowkin.errors import TooLarge
 from rowkin_app.helpers import program
@@ -20,6 +20,8 @@ Write = Callable[[bytes], object]
 
 CHECK_SECONDS = 0.1
 MAX_IDLE_HELPERS = 3
+IDLE_SECONDS = 600
+"""A helper that has had no errand for this long is ended."""
 IDLE_SHARE = 0.25
 """A helper that still holds more of `max_job_bytes` after an errand is ended, which returns the memory."""
 
@@ -29,6 +31,7 @@ class _Helper:
     process: ChildProcess[Piece]
     workspace: str | None = None
     """That it served last, and whose models it therefore holds."""
+    idle_since: float = field(default_factory=time.monotonic)
 
 
 class Helpers:
@@ -39,6 +42,10 @@ class Helpers:
         self._lock = threading.Lock()
         self._idle: list[_Helper] = []
         """The one that was used last is at the end."""
+        self._busy: set[_Helper] = set()
+        self._total_bytes = self._settings.max_helpers_bytes
+        self._closed = threading.Event()
+        threading.Thread(target=self._expire_idle, daemon=True).start()
 
     def run(self, errand: Errand, write: Write) -> None:
         """Wait for the errand's reply, and pass it to `write` in pieces. Several threads may call this at once."""
@@ -46,19 +53,36 @@ class Helpers:
         try:
             helper.process.send(Heading(errand=type(errand).__name__, log_ids=logs.ids.get()))
             helper.process.send(errand)
-            last = self._receive_reply(helper.process, write)
+            last = self._receive_reply(helper, write)
         except BaseException:
             helper.process.kill()
             raise
+        finally:
+            with self._lock:
+                self._busy.remove(helper)
         helper.workspace = errand.workspace
         self._put_back(helper)
         if last.problem:
             raise Refusal.of(last.problem)
 
     def close(self) -> None:
+        self._closed.set()
         with self._lock:
-            while self._idle:
-                self._idle.pop().process.kill()
+            self._end_idle_while(lambda: True)
+
+    def _expire_idle(self) -> None:
+        while not self._closed.wait(IDLE_SECONDS / 10):
+            with self._lock:
+                self._end_idle_while(lambda: time.monotonic() - self._idle[0].idle_since > IDLE_SECONDS)
+
+    def _end_idle_while(self, condition: Callable[[], bool]) -> None:
+        """Those that have been idle longest go first. Hold the lock."""
+        while self._idle and condition():
+            self._idle.pop(0).process.kill()
+
+    def _is_over_total(self) -> bool:
+        """Hold the lock."""
+        return sum(helper.process.memory for helper in (*self._idle, *self._busy)) > self._total_bytes
 
     def _take(self, workspace: str) -> _Helper:
         """Prefer the workspace's own helper, and then an unused one, so that others keep their models loaded."""
@@ -66,44 +90,58 @@ class Helpers:
             for ended in [helper for helper in self._idle if not helper.process.is_alive]:
                 self._idle.remove(ended)
                 ended.process.kill()
-            own = [helper for helper in self._idle if helper.workspace == workspace]
-            helper = own[-1] if own else next(iter(self._idle), None)
-            if helper is None:
-                return self._start()
-            self._idle.remove(helper)
-            if not self._idle:  # Helpers are in use, so the next caller should not wait for one to load.
-                self._idle.append(self._start())
+            if self._idle:
+                own = [helper for helper in self._idle if helper.workspace == workspace]
+                helper = own[-1] if own else self._idle[0]
+                self._idle.remove(helper)
+                if not self._idle and self._has_room_for_another(helper):
+                    self._idle.append(self._start())  # So that the next caller need not wait for one to load.
+            else:
+                helper = self._start()
+            self._busy.add(helper)
             return helper
+
+    def _has_room_for_another(self, like: _Helper) -> bool:
+        return sum(helper.process.memory for helper in self._busy) + 2 * like.process.memory <= self._total_bytes
 
     def _put_back(self, helper: _Helper) -> None:
         if helper.process.memory > IDLE_SHARE * self._settings.max_job_bytes:
             helper.process.kill()
             return
         with self._lock:
+            helper.idle_since = time.monotonic()
             self._idle.append(helper)
-            surplus = self._idle.pop(0) if len(self._idle) > MAX_IDLE_HELPERS else None
-        if surplus:
-            surplus.process.kill()
+            self._end_idle_while(lambda: len(self._idle) > MAX_IDLE_HELPERS or self._is_over_total())
 
     def _start(self) -> _Helper:
         process = ChildProcess(program.__name__, Piece, environment=thread_limits(slots=2))
         process.send(self._settings)
         return _Helper(process)
 
-    def _receive_reply(self, process: ChildProcess[Piece], write: Write) -> Piece:
+    def _receive_reply(self, helper: _Helper, write: Write) -> Piece:
         """Return the last piece."""
         deadline = time.monotonic() + self._settings.max_job_seconds
+        most_bytes = min(self._settings.max_job_bytes, self._total_bytes)
         while True:
             try:
-                piece = process.receive(CHECK_SECONDS)
+                piece = helper.process.receive(CHECK_SECONDS)
             except ChildDied:
                 raise Refusal(Fault.UNAVAILABLE, "The process that was making the reply was lost. Try again.") from None
             if piece:
                 write(piece.text.encode())
                 if piece.is_last:
                     return piece
-            elif process.memory > self._settings.max_job_bytes or time.monotonic() > deadline:
-                raise TooLarge("The reply takes more memory or time than a job may. Ask for less.")
+            elif helper.process.memory > most_bytes or time.monotonic() > deadline:
+                raise TooLarge("The reply takes more memory or time than the service allows. Ask for less.")
+            else:
+                self._keep_within_total(helper)
+
+    def _keep_within_total(self, helper: _Helper) -> None:
+        """End idle helpers. If that is not enough, the largest one at work gives up, with a `Refusal`."""
+        with self._lock:
+            self._end_idle_while(self._is_over_total)
+            if self._is_over_total() and helper is max(self._busy, key=lambda busy: busy.process.memory):
+                raise Refusal(Fault.UNAVAILABLE, "Other replies are taking the memory for this one. Try again shortly.")
 
 
 class InProcess:

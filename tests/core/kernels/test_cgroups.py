@@ -72,7 +72,8 @@ def test_the_slots_share_the_memory_unless_their_limit_is_set(confine, monkeypat
     confine("0::/", {"memory.max": 4 * GIB})
     worker = within_memory(Settings(slots=3), runs_jobs=True)
     assert (worker.max_job_bytes, worker.max_in_memory_bytes) == (GIB, 0.75 * GIB)
-    assert within_memory(Settings(slots=3), runs_jobs=False).max_job_bytes == 8 * GIB
+    api = within_memory(Settings(slots=3), runs_jobs=False)
+    assert (api.max_job_bytes, api.max_helpers_bytes) == (8 * GIB, 3 * GIB)
     monkeypatch.setenv("ROWKIN_MAX_JOB_BYTES", str(2 * GIB))
     assert within_memory(Settings(slots=3), runs_jobs=True).max_job_bytes == 2 * GIB
     confine("0::/", {"memory.max": 64 * GIB})
