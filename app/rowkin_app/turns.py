@@ -19,7 +19,9 @@ PATIENCE_SECONDS = 20
 """How long a request waits for a turn. Proxies commonly give up after 60."""
 REST_SECONDS = 0.03
 ASSURED_BYTES = 2**20
-"""A workspace may hold this much even when others have taken all the rest."""
+"""A request up to this size is small. A workspace's small ones may hold this much even when all the rest is taken."""
+SMALL_SHARE = 1 / 16
+"""Of the total, for a workspace's small requests when its large ones have used up its half."""
 
 
 class Lane:
@@ -97,26 +99,49 @@ class MemoryAllowance:
         self.most_at_once = total_bytes * 3 // 4
         """For one request, so that some is always left for other workspaces."""
         self._held: Counter[str] = Counter()
+        self._held_by_small: Counter[str] = Counter()
+        """The part of `_held` that small requests hold."""
 
     @contextmanager
     def holding(self, workspace: str, size: int) -> Iterator[None]:
         """Raises a `Refusal` past half of the total for one workspace, or past the total for all.
 
-        A workspace that holds next to nothing may take more than half at once, as its largest downloads must.
+        A workspace that holds next to nothing may take more than half at once, as its largest downloads must. Its
+        polls and cancels still go through.
         """
-        own = self._held[workspace]
-        if own + size > ASSURED_BYTES:
-            if own > ASSURED_BYTES and own + size > self._total_bytes / 2:
-                raise _too_many()
-            if self._held.total() + size > self._total_bytes + ASSURED_BYTES:
-                raise _too_busy()
-        self._held[workspace] += size
-        try:
+        if size > ASSURED_BYTES:
+            self._check_own_share(workspace, size)
+            self._check_total(size)
+            with _counting(self._held, workspace, size):
+                yield
+            return
+        small_bytes = self._held_by_small[workspace] + size
+        if small_bytes > ASSURED_BYTES:
+            if small_bytes > SMALL_SHARE * self._total_bytes:
+                self._check_own_share(workspace, size)
+            self._check_total(size)
+        with _counting(self._held, workspace, size), _counting(self._held_by_small, workspace, size):
             yield
-        finally:
-            self._held[workspace] -= size
-            if not self._held[workspace]:
-                del self._held[workspace]
+
+    def _check_own_share(self, workspace: str, size: int) -> None:
+        own = self._held[workspace]
+        if own > ASSURED_BYTES and own + size > self._total_bytes / 2:
+            raise _too_many()
+
+    def _check_total(self, size: int) -> None:
+        if self._held.total() + size > self._total_bytes + ASSURED_BYTES:
+            raise _too_busy()
+
+
+@contextmanager
+def _counting(held: Counter[str], workspace: str, size: int) -> Iterator[None]:
+    held[workspace] += size
+    try:
+        yield
+    finally:
+        held[workspace] -= size
+        if not held[workspace]:
+            del held[workspace]
 
 
 @asynccontextmanager

@@ -1,5 +1,5 @@
 import asyncio
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, ExitStack
 
 import pytest
 
@@ -54,4 +54,16 @@ def test_memory_is_shared_and_a_small_request_always_has_room():
         with memory.holding("b", 60 * MIB), memory.holding("c", ASSURED_BYTES), memory.holding("d", ASSURED_BYTES):
             assert refusal_of("e", 2 * MIB) == 503
     with memory.holding("a", 100 * MIB):
-        assert refusal_of("a", 1) == 429
+        assert refusal_of("a", 2 * MIB) == 429
+
+
+@pytest.mark.parametrize(("others_mib", "polls"), [(0, 24 * 16), (96, 16)])
+def test_a_workspaces_small_requests_pass_its_largest_download_but_not_without_end(others_mib, polls):
+    memory = MemoryAllowance(384 * MIB)
+    with ExitStack() as under_way:
+        under_way.enter_context(memory.holding("a", memory.most_at_once))
+        under_way.enter_context(memory.holding("b", others_mib * MIB))
+        for _ in range(polls):
+            under_way.enter_context(memory.holding("a", MIB // 16))
+        with pytest.raises(Refusal):
+            under_way.enter_context(memory.holding("a", MIB // 16))
