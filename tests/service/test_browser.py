@@ -97,6 +97,27 @@ def test_the_page_and_the_report_show_one_clouds_cuts_and_their_evidence(embedde
         assert json.loads(report.locator("pre").inner_text())["kind"] == "cluster"
 
 
+def test_the_page_comes_back_when_it_is_told_to(embedded, blobs, tmp_path):
+    blobs.to_csv(tmp_path / "shop.csv", index=False)
+    refusals = [(503, {}), (429, {"Retry-After": "3600"}), (429, {"Retry-After": "1"}), (503, {"Retry-After": "0"})]
+
+    def refuse_at_first(route):
+        if not refusals:
+            return route.continue_()
+        status, headers = refusals.pop(0)
+        return route.fulfill(status=status, headers=headers)
+
+    with browsing(embedded.url) as page:
+        page.route("**/v1/datasets?*", refuse_at_first)
+        page.goto(embedded.url)
+        for status in ("503", "429"):
+            page.set_input_files("#file", tmp_path / "shop.csv")
+            expect(page.get_by_role("alert")).to_contain_text(status)
+        page.set_input_files("#file", tmp_path / "shop.csv")
+        expect(page.locator("#name")).to_have_text("shop: 240 rows", timeout=60_000)
+        assert refusals == []
+
+
 def test_the_api_docs_work_offline(embedded):
     with browsing(embedded.url) as page:
         page.goto(f"{embedded.url}/docs")

@@ -2,6 +2,7 @@
 // Paths are relative, because a proxy may serve the page under a prefix.
 const $ = (id) => document.getElementById(id);
 const FEATURES = ["numeric", "categorical", "ordinal", "basket"];
+const BUSY_SECONDS = 120;
 let dataset, job;
 
 function element(tag, ...children) {
@@ -10,9 +11,21 @@ function element(tag, ...children) {
   return made;
 }
 
+// A service that is too busy says when to come back, and the request is then sent again.
+async function fetchPatiently(path, options) {
+  const deadline = Date.now() + 1000 * BUSY_SECONDS;
+  while (true) {
+    const reply = await fetch(path, options);
+    const seconds = reply.headers.get("Retry-After");
+    const mayRetry = [429, 503].includes(reply.status) && /^\d+$/.test(seconds);
+    if (!mayRetry || Date.now() + 1000 * seconds > deadline) return reply;
+    await new Promise((resume) => setTimeout(resume, 1000 * seconds));
+  }
+}
+
 async function call(path, options = {}) {
   const key = $("key").value.trim();
-  const reply = await fetch(path, { ...options, headers: { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) } });
+  const reply = await fetchPatiently(path, { ...options, headers: { ...options.headers, ...(key && { Authorization: `Bearer ${key}` }) } });
   if (reply.ok) return reply;
   $("more").open ||= [401, 422].includes(reply.status);
   const isProblem = reply.headers.get("Content-Type")?.includes("problem+json"); // A proxy's own errors are HTML.
