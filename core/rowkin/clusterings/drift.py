@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from rowkin.clusterings.earlier import Earlier
-from rowkin.clusterings.psi import Histogram, Psi, pooled_shares, psi
+from rowkin.clusterings.psi import DEVIATIONS, Histogram, Psi, pooled_shares, psi
 from rowkin.features.batch import Features
 from rowkin.kernels.arrays import LABEL, Floats, Ints, Mask
 from rowkin.kernels.labels import sum_by_cluster
@@ -33,6 +33,7 @@ class Census:
     unseen: Counter[str]
     """By column, the weight of the rows with a value that the fit never saw."""
     squared_weights: float
+    largest_weight: float
     has_copies: bool
     """The weights are whole numbers, which count copies of a row."""
 
@@ -43,6 +44,7 @@ class Census:
             binned=Centroids.of(features.binned, np.zeros(len(features), LABEL), 1),
             unseen=Counter({name: weights @ rows for name, rows in unseen.items()}),
             squared_weights=float(weights @ weights),
+            largest_weight=float(weights.max(initial=0)),
             has_copies=bool((weights == np.rint(weights)).all()),
         )
 
@@ -61,6 +63,7 @@ class Census:
             self.binned + other.binned,
             self.unseen + other.unseen,
             self.squared_weights + other.squared_weights,
+            max(self.largest_weight, other.largest_weight),
             self.has_copies and other.has_copies,
         )
 
@@ -74,6 +77,13 @@ class Census:
         if self.has_copies or not self.weight:
             return self.weight
         return self.weight**2 / self.squared_weights
+
+    @property
+    def heaviest_row(self) -> float:
+        """The most of `rows` that one independent row accounts for."""
+        if self.has_copies or not self.weight:
+            return 1
+        return self.rows * self.largest_weight / self.weight
 
 
 def share_drift(earlier: Earlier, sizes: dict[int, float], rows: float) -> tuple[list[ShareDrift], Psi]:
@@ -124,7 +134,7 @@ def column_drifts(earlier: Earlier, new: Census) -> list[ColumnDrift]:
     for category, (first, last) in zip(encoder.categories, pairwise(encoder.first_items), strict=True):
         before = _histogram(old, category.name, slice(first, last))
         after = _histogram(new, category.name, slice(first, last))
-        beyond_chance, raw = psi(*_with_rare_levels_pooled(before, after))
+        beyond_chance, raw = psi(*_with_rare_levels_pooled(before, after, new.heaviest_row))
         columns[category.name] = ColumnDrift(column=category.name, psi=beyond_chance, raw_psi=raw)
     in_table_order = [columns[name] for name in earlier.predictor.encoder.columns]
     return sorted(in_table_order, key=lambda column: (column.psi, column.raw_psi), reverse=True)
@@ -141,8 +151,8 @@ def _histogram(census: Census, column: str, items: slice) -> Histogram:
     return Histogram(_shares(per_row), census.rows * per_row.sum())
 
 
-def _with_rare_levels_pooled(before: Histogram, after: Histogram) -> tuple[Histogram, Histogram]:
-    """The rare levels become one bin.
+def _with_rare_levels_pooled(before: Histogram, after: Histogram, heaviest_row: float) -> tuple[Histogram, Histogram]:
+    """The rare levels become one bin, or two if more of them have vanished than chance explains.
 
     A table with rare levels leads one to expect unseen ones: by Good and Turing's estimate, in as many rows as have a
     level of their own. So up to that share of the earlier rows moves to the bin for unseen values.
@@ -156,7 +166,20 @@ def _with_rare_levels_pooled(before: Histogram, after: Histogram) -> tuple[Histo
     expected_unseen = np.clip(new[-1] - old[-1], 0, min(singles, old[0]))
     old[0] -= expected_unseen
     old[-1] += expected_unseen
+
+    # By the same estimate, the new table is expected to lack the levels of as many earlier rows as it has single ones.
+    vanished = min(before.shares[is_rare & (after.shares == 0)].sum() - new[-1], old[0])
+    may_be_single = after.shares[:-2] * after.rows < SINGLE_ROW * heaviest_row
+    expected_vanished = after.shares[:-2][may_be_single].sum()
+    largest_standard_error = 0.5 / np.sqrt(max(after.rows, 1))
+    if vanished > expected_vanished + DEVIATIONS * largest_standard_error:
+        old = _with_first_bin_split(old, vanished)
+        new = _with_first_bin_split(new, min(expected_vanished, new[0]))
     return Histogram(old, before.rows), Histogram(new, after.rows)
+
+
+def _with_first_bin_split(shares: Floats, part: float) -> Floats:
+    return np.append([part, shares[0] - part], shares[1:])
 
 
 def _shares(amounts: Floats) -> Floats:

@@ -109,6 +109,32 @@ def test_real_drift_is_found_in_its_column_alone(large_fit, column, rows, change
     assert {name for name, psi in found.items() if psi > SHIFTED} == shifted, found
 
 
+@pytest.mark.parametrize(("fitted_rows", "rows"), [(60_000, 60_000), (60_000, 5000), (10_000, 10_000)])
+def test_the_loss_of_half_of_many_rare_levels_is_drift(fitted_rows, rows):
+    random = np.random.default_rng(0)
+
+    def shops(rows, levels):
+        return pd.DataFrame({"x": random.normal(size=rows), "shop": random.integers(levels, size=rows).astype(str)})
+
+    table = shops(fitted_rows, 5000)
+    found = cluster(table, "kmeans", 2, descriptors=0, features={"include": ["x", "shop"]})
+    for steady in (table, shops(rows, 5000)):
+        assert indices(drift_under(found, steady))["shop"] < 0.05
+    assert indices(drift_under(found, shops(rows, 2500)))["shop"] > SHIFTED
+
+
+def test_heavy_rows_with_levels_of_their_own_do_not_make_others_seem_to_vanish():
+    random = np.random.default_rng(0)
+
+    def shops(rows):
+        shop = random.integers(5000, size=rows).astype(str)
+        weights = random.choice([0.01, 0.3, 1.1], rows, p=[0.2, 0.7, 0.1])
+        return pd.DataFrame({"x": random.normal(size=rows), "shop": shop, "w": weights})
+
+    found = cluster(shops(10_000), "kmeans", 2, descriptors=0, features={"include": ["x", "shop"], "row_weights": "w"})
+    assert indices(drift_under(found, shops(1000)))["shop"] < STEADY
+
+
 @pytest.fixture(scope="module")
 def large_fit():
     return fitted(customers(np.random.default_rng(1), 20_000))
