@@ -60,7 +60,7 @@ def admit(store: Store, workspace: str, request: AnyRequest) -> Admission:
             fitted_on = dataset_of(earlier.dataset_id)
             _check_features_of_earlier(json.loads(earlier.columns), fitted_on, dataset_of(dataset_id))
         inputs.append(earlier.dataset_id)
-    with datasets.reading_tables(store.database, workspace, inputs):
+    with store.database.checking_on_failure(lambda connection: datasets.profile_sizes(connection, workspace, inputs)):
         cells = _check_and_cost(store, request, dataset_of)
     return Admission(inputs, queue="long" if cells >= store.settings.long_job_cells else "short")
 

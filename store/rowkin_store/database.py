@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
@@ -81,6 +81,16 @@ class Database:
         with self._write_turn, self.engine.begin() as connection:
             connection.exec_driver_sql(self._begin)
             yield connection
+
+    @contextmanager
+    def checking_on_failure(self, check: Callable[[Connection], object]) -> Iterator[None]:
+        """For a block whose data may be deleted under it. If it fails and `check` then raises, that error counts."""
+        try:
+            yield
+        except Exception:
+            with self.reading() as connection:
+                check(connection)
+            raise
 
 
 def _parse_url(text: str) -> sa.URL:

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from rowkin.features.columns import Column
 from rowkin.features.source import Source, batch_rows
 from rowkin_store import idempotency, jobs, pending_deletions, tables
 from rowkin_store.blobs import Blobs
-from rowkin_store.database import Connection, Database, Now
+from rowkin_store.database import Connection, Now
 from rowkin_store.paging import page
 from rowkin_store.problems import Fault, Refusal, not_found
 from rowkin_store.reading.columns.rule import ColumnRule
@@ -153,17 +152,6 @@ def profile_sizes(connection: Connection, workspace: str, dataset_ids: Collectio
         if dataset_id not in sizes:
             raise not_found("dataset", dataset_id)
     return [sizes[dataset_id] for dataset_id in dataset_ids]
-
-
-@contextmanager
-def reading_tables(database: Database, workspace: str, dataset_ids: Collection[str]) -> Iterator[None]:
-    """If the block fails because one of these datasets was deleted under it, the caller is told that instead."""
-    try:
-        yield
-    except Exception:
-        with database.reading() as connection:
-            profile_sizes(connection, workspace, dataset_ids)
-        raise
 
 
 def check_profile_bytes(profile_bytes: int, max_bytes: int) -> None:

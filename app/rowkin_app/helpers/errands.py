@@ -52,12 +52,8 @@ class Errand(BaseModel):
 
     def run(self, store: Store, models: ModelCache) -> str:
         """Make the reply. A failure that comes of a delete in the meantime is raised as the 404 that it is."""
-        try:
+        with store.database.checking_on_failure(self.edition):
             return self.make(store, models)
-        except Exception:
-            with store.database.reading() as connection:
-                self.edition(connection)
-            raise
 
 
 class Report(Errand):
