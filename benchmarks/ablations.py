@@ -79,7 +79,8 @@ def with_each_index(pairs):
 
 
 def _consensus(example, scores):
-    return example.aris[np.where(example.is_allowed, example.measured.rand @ beliefs_from(scores), -np.inf).argmax()]
+    rand = example.measured.rand
+    return example.aris[np.where(example.is_allowed, rand @ beliefs_from(scores, rand), -np.inf).argmax()]
 
 
 def _index_values(example):

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from rowkin.selection.chooser import beliefs_from, signs_of_success
 
 REGULARISATION = 0.1
-GENERATED_WEIGHT = 0.1
+GENERATED_WEIGHT = 0.04
 """Users bring real tables, on which the classes are far harder to find than in generated ones."""
 
 
@@ -19,7 +19,7 @@ class Pick(NamedTuple):
 
     @classmethod
     def of(cls, example, chooser):
-        beliefs = beliefs_from(chooser.scores(example.inputs))
+        beliefs = beliefs_from(chooser.scores(example.inputs), example.measured.rand)
         consensus = (example.measured.rand @ beliefs).argmax()
         weight = GENERATED_WEIGHT if example.table.suite == "generated" else 1
         return cls(signs_of_success(example.measured, beliefs), example.aris[consensus], weight)

@@ -11,7 +11,7 @@ from scipy.special import softmax
 
 from rowkin.selection.chooser import Chooser
 
-NETWORKS = 2
+NETWORKS = 4
 UNITS = 96
 STEPS = 4000
 TABLES_PER_STEP = 8

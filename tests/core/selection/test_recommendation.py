@@ -238,6 +238,12 @@ def test_gaussians_that_touch_on_a_line_are_groups():
     assert adjusted_rand_score(truth, outcome.best.labels) > 0.8
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_mall_table_gives_its_five_groups(shared, seed):
+    customers = pd.read_csv(shared / "data/business/mall.csv").drop(columns="CustomerID")
+    assert sweep(customers, seed=seed).result.recommended.k == 5
+
+
 def test_many_groups_in_many_columns():
     random = np.random.default_rng(0)
     truth = random.integers(30, size=12_000)

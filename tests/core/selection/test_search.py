@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from rowkin.selection.chooser import WEIGHTS_FILE, Chooser
+from rowkin.selection.chooser import WEIGHTS_FILE, Chooser, beliefs_from
 from rowkin.selection.search import SearchPlan, first_ks, ks_around, passed_on, search, searched_rows
 from rowkin.selection.short_list import TWINS, short_list
 from rowkin.views.catalogue import views_of
@@ -14,6 +14,12 @@ def test_the_chooser_is_a_small_file_of_plain_arrays():
     with np.load(WEIGHTS_FILE, allow_pickle=False) as arrays:
         assert all(np.isfinite(array).all() for array in arrays.values())
     assert WEIGHTS_FILE.stat().st_size < 300_000
+
+
+def test_a_partition_gains_no_belief_from_its_own_copies():
+    copies = np.array([0, 1, 1, 1])
+    rand = (copies[:, None] == copies).astype(float)
+    assert beliefs_from(np.zeros(4), rand) == pytest.approx([1 / 2, 1 / 6, 1 / 6, 1 / 6])
 
 
 def test_a_narrow_range_is_still_compared_with_the_default_one():
