@@ -17,11 +17,8 @@ from rowkin.selection.pool import METHODS, PartitionPool
 WEIGHTS_FILE = Path(__file__).with_name("chooser.npz")
 TEMPERATURE = 0.6
 """A partition whose score is lower by this much is e times less believed."""
-UNSURE_TEMPERATURE = 1.2
-UNSURE_ARI = 0.3
-SURE_ARI = 0.6
-TWIN_POWER = 10
-"""Two partitions count as the same one by their ARI to this power: by 0.6 at an ARI of 0.95, and by 0.1 at 0.8."""
+TWIN_POWER = 4
+"""Two partitions count as the same one by their ARI to this power: by 0.8 at an ARI of 0.95, and by 0.06 at 0.5."""
 MOST_DEVIATIONS = 4
 """An input is clipped to this many deviations from its mean in training, so that an odd table extrapolates little."""
 
@@ -95,18 +92,13 @@ def inputs_of(pool: PartitionPool, measured: Measured) -> Floats:
     )
 
 
-def beliefs_from(scores: Floats, rand: Floats, temperature: float = TEMPERATURE) -> Floats:
+def beliefs_from(scores: Floats, rand: Floats) -> Floats:
     """(partitions,): how likely each is to be the right answer. They add up to 1.
 
     `rand` has the ARI of each two. Near twins share their belief, since the scores have already counted who agrees.
     """
     twins = (rand.clip(0) ** TWIN_POWER).sum(axis=1)
-    return softmax(scores / temperature - np.log(twins))
-
-
-def temperature_for(expected_ari: float) -> float:
-    """Where the chooser is seldom right, small differences in its scores are noise, and should not decide."""
-    return float(np.interp(expected_ari, [UNSURE_ARI, SURE_ARI], [UNSURE_TEMPERATURE, TEMPERATURE]))
+    return softmax(scores / TEMPERATURE - np.log(twins))
 
 
 def signs_of_success(measured: Measured, beliefs: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rowkin.kernels.arrays import Floats, Ints, Mask, sum_by
 from rowkin.kernels.caches import cached_property
-from rowkin.selection.chooser import Chooser, beliefs_from, inputs_of, signs_of_success, temperature_for
+from rowkin.selection.chooser import Chooser, beliefs_from, inputs_of, signs_of_success
 from rowkin.selection.elbow import most_k_worth_trying
 from rowkin.selection.measures import Measured, measure
 from rowkin.selection.pool import PartitionPool, fit_pool
@@ -21,8 +21,8 @@ ROWS_PER_CLUSTER = 25
 GRID_RATIO = 1.3
 """Past the default range, each k that is tried at first is about this many times the one before."""
 ZOOM_KS = 8
-SUPPORT_WEIGHT = 0.1
-"""What the support for a partition's k adds to its expected agreement. It decides between near twins."""
+SUPPORT_WEIGHT = 0.6
+"""What the support for a partition's k adds to its expected agreement, which hardly notices one more small cluster."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +49,12 @@ class Search:
     ) -> "Search":
         """The mask is (partitions,). Some partition has one of the job's rising `ks`."""
         scores = chooser.scores(inputs_of(pool, measured))
-        expected_ari = chooser.expected_ari(signs_of_success(measured, beliefs_from(scores, measured.rand)))
-        temperature = temperature_for(expected_ari)
-        free_beliefs = beliefs_from(scores, measured.rand, temperature)
+        free_beliefs = beliefs_from(scores, measured.rand)
         is_in_range = np.isin(pool.ks, ks)
         is_allowed = _narrowed(is_in_range, is_large_enough)
-        in_range = beliefs_from(np.where(is_in_range, scores, -np.inf), measured.rand, temperature)
+        in_range = beliefs_from(np.where(is_in_range, scores, -np.inf), measured.rand)
         beliefs = passed_on(in_range, is_allowed, measured.rand)
+        expected_ari = chooser.expected_ari(signs_of_success(measured, free_beliefs))
         found = cls(rows, ks[-1], pool, measured.rand, is_allowed, beliefs, free_beliefs, expected_ari)
         if found.favoured_k < pool.ks[is_in_range].min():
             # Every k in the range splits real groups, and the least does so least.
