@@ -30,7 +30,9 @@ def test_every_worker_cuts_the_table_as_the_first_did(tmp_path):
         dispatcher = Dispatcher(store, published.append)
         workers = []
         for shard_cells in (11_000, 6000):
-            settings = store.settings.model_copy(update={"shard_cells": shard_cells, "broker_url": "unused"})
+            settings = store.settings.model_copy(
+                update={"shard_cells": shard_cells, "broker_url": "redis://127.0.0.1:1"}
+            )
             own = dataclasses.replace(store, settings=settings)
             workers.append(Supervisor(own, dispatcher, ComputeProcess(settings, warm=False), threading.Event()))
         try:

@@ -14,6 +14,7 @@ from rowkin.models.embedding import Embedding
 from tests.support import assigned, cluster, read, separate_blobs
 
 
+@pytest.mark.slow  # umap-learn and pacmap compile for two minutes.
 @pytest.mark.filterwarnings("ignore::ImportWarning")
 @pytest.mark.parametrize(
     "algorithm",
