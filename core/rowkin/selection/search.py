@@ -107,6 +107,8 @@ class SearchPlan(NamedTuple):
         With `may_go_further`, the answer can then have that many too.
         """
         furthest_k = most_k_worth_trying(views, searched_rows(budget, ks[-1]))
+        if ks[-1] > max(DEFAULT_MAX_K, furthest_k / 2):
+            furthest_k = ks[-1]  # The job's own range comes near enough to the elbow to show the groups.
         if may_go_further and furthest_k > DEFAULT_MAX_K:
             ks = list(range(ks[0], furthest_k + 1))
         rows = searched_rows(budget, max(ks[-1], furthest_k))
