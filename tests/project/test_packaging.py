@@ -45,6 +45,10 @@ def test_a_wheel_and_a_git_url_install_the_same_working_program(workplace):
             }
         )
     assert installed[0] == installed[1]
+    for compiled in (ROOT / "core").rglob("*.nbc"):  # They are keyed by their sources, and spare a minute of compiling.
+        copy = packages / compiled.relative_to(ROOT / "core")
+        copy.parent.mkdir(exist_ok=True)
+        shutil.copy(compiled, copy)
     printed = output(workplace / "wheel/bin/rowkin", "run", ".venv/penguins.csv", "--out", "out", cwd=workplace)
     assert "clusters by" in printed
     assert "The rows fall into" in (workplace / "out/report.html").read_text()
