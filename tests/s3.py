@@ -38,6 +38,7 @@ class S3:
             "-ip.bind=127.0.0.1",
             f"-dir={folder}",
             "-master.telemetry=false",
+            "-master.peers=none",  # Or it would wait for an election.
             "-master.volumeSizeLimitMB=64",
             "-volume.max=40",
             "-s3.port.iceberg=0",

@@ -39,6 +39,7 @@ def umap_of(points, metric):
     return UMAP(n_neighbors=30, n_components=3, metric=metric, min_dist=0, random_state=7, n_jobs=1).fit(points)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ImportWarning", "ignore::UserWarning", "ignore::FutureWarning")
 def test_embeddings_are_those_of_their_libraries():
     from pacmap import PaCMAP
@@ -56,6 +57,7 @@ def test_embeddings_are_those_of_their_libraries():
     assert joint_umap(features, 3, seed=7) == pytest.approx(intersection.embedding_)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::ImportWarning")
 def test_denseclus_embeds_in_as_many_dimensions_as_asked():
     frame, _ = separate_blobs(rows=90)
