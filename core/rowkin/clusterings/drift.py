@@ -9,7 +9,7 @@ import numpy as np
 from rowkin.clusterings.earlier import Earlier
 from rowkin.clusterings.psi import DEVIATIONS, Histogram, Psi, pooled_shares, psi
 from rowkin.features.batch import Features
-from rowkin.kernels.arrays import LABEL, Floats, Ints, Mask
+from rowkin.kernels.arrays import LABEL, Floats, Ints, Mask, shares_of
 from rowkin.kernels.labels import sum_by_cluster
 from rowkin.models.reference import MOST_ROWS, ReferenceSample
 from rowkin.partitions.partition import GIVEN
@@ -93,8 +93,8 @@ def share_drift(earlier: Earlier, sizes: dict[int, float], rows: float) -> tuple
     """
     numbers = list(sizes)
     old_sizes, old_rows = _earlier_sizes(earlier)
-    before = Histogram(_shares(np.array([old_sizes[number] for number in numbers])), old_rows)
-    after = Histogram(_shares(np.array([sizes[number] for number in numbers])), rows)
+    before = Histogram(shares_of(np.array([old_sizes[number] for number in numbers])), old_rows)
+    after = Histogram(shares_of(np.array([sizes[number] for number in numbers])), rows)
     shares = [
         ShareDrift(cluster=number, before=old, after=new)
         for number, old, new in zip(numbers, before.shares, after.shares, strict=True)
@@ -134,7 +134,7 @@ def column_drifts(earlier: Earlier, new: Census) -> list[ColumnDrift]:
     for category, (first, last) in zip(encoder.categories, pairwise(encoder.first_items), strict=True):
         before = _histogram(old, category.name, slice(first, last))
         after = _histogram(new, category.name, slice(first, last))
-        beyond_chance, raw = psi(*_with_rare_levels_pooled(before, after, new.heaviest_row))
+        beyond_chance, raw = psi(*_with_rare_levels_pooled(before, after, old.heaviest_row, new.heaviest_row))
         columns[category.name] = ColumnDrift(column=category.name, psi=beyond_chance, raw_psi=raw)
     in_table_order = [columns[name] for name in earlier.predictor.encoder.columns]
     return sorted(in_table_order, key=lambda column: (column.psi, column.raw_psi), reverse=True)
@@ -148,17 +148,21 @@ def _histogram(census: Census, column: str, items: slice) -> Histogram:
     unseen = census.unseen[column] / census.weight
     gaps = 1 - levels.sum() - unseen
     per_row = np.append(levels, [gaps if gaps > ROUNDING else 0, unseen])
-    return Histogram(_shares(per_row), census.rows * per_row.sum())
+    return Histogram(shares_of(per_row), census.rows * per_row.sum())
 
 
-def _with_rare_levels_pooled(before: Histogram, after: Histogram, heaviest_row: float) -> tuple[Histogram, Histogram]:
+def _with_rare_levels_pooled(
+    before: Histogram, after: Histogram, heaviest_old: float, heaviest_new: float
+) -> tuple[Histogram, Histogram]:
     """The rare levels become one bin, or two if more of them have vanished than chance explains.
 
     A table with rare levels leads one to expect unseen ones: by Good and Turing's estimate, in as many rows as have a
     level of their own. So up to that share of the earlier rows moves to the bin for unseen values.
     """
     # Judged by one table alone, the levels that it happens to lack would be rare, and would seem to grow in the other.
-    is_rare = pooled_shares(before, after) * before.rows < LEAST_LEVEL_ROWS
+    # Nor does one heavy row make its level common.
+    surplus = (max(heaviest_old, heaviest_new) - 1) / max(before.rows + after.rows, 1)
+    is_rare = (pooled_shares(before, after) - surplus) * before.rows < LEAST_LEVEL_ROWS
     is_rare[-2:] = False
     old = np.append(before.shares[is_rare].sum(), before.shares[~is_rare])
     new = np.append(after.shares[is_rare].sum(), after.shares[~is_rare])
@@ -169,7 +173,7 @@ def _with_rare_levels_pooled(before: Histogram, after: Histogram, heaviest_row: 
 
     # By the same estimate, the new table is expected to lack the levels of as many earlier rows as it has single ones.
     vanished = min(before.shares[is_rare & (after.shares == 0)].sum() - new[-1], old[0])
-    may_be_single = after.shares[:-2] * after.rows < SINGLE_ROW * heaviest_row
+    may_be_single = after.shares[:-2] * after.rows < SINGLE_ROW * heaviest_new
     expected_vanished = after.shares[:-2][may_be_single].sum()
     largest_standard_error = 0.5 / np.sqrt(max(after.rows, 1))
     if vanished > expected_vanished + DEVIATIONS * largest_standard_error:
@@ -180,7 +184,3 @@ def _with_rare_levels_pooled(before: Histogram, after: Histogram, heaviest_row: 
 
 def _with_first_bin_split(shares: Floats, part: float) -> Floats:
     return np.append([part, shares[0] - part], shares[1:])
-
-
-def _shares(amounts: Floats) -> Floats:
-    return amounts / (amounts.sum() or 1)

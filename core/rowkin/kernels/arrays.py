@@ -19,6 +19,12 @@ def sum_by(groups: Ints, weights: Floats, count: int = 0) -> Floats:
     return cast(Floats, np.bincount(groups, weights, count))
 
 
+def shares_of(amounts: Floats) -> Floats:
+    """Each column divided by its total, if it has one. Means times these cannot overflow, as means times sizes can."""
+    totals = amounts.sum(axis=0)
+    return amounts / np.where(totals > 0, totals, 1)
+
+
 @dataclass(frozen=True)
 class Sparse:
     """A long column that is NaN except at `rows`, where it has `values`. Slices of it are arrays."""

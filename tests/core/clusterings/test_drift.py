@@ -135,6 +135,18 @@ def test_heavy_rows_with_levels_of_their_own_do_not_make_others_seem_to_vanish()
     assert indices(drift_under(found, shops(1000)))["shop"] < STEADY
 
 
+@pytest.mark.parametrize("rows", [100, 300, 1000])
+def test_a_heavy_row_does_not_make_its_rare_level_seem_to_have_grown(rows):
+    random = np.random.default_rng(rows)
+
+    def shops(rows):
+        shop = random.integers(5000, size=rows).astype(str)
+        return pd.DataFrame({"x": random.normal(size=rows), "shop": shop, "w": random.lognormal(size=rows)})
+
+    found = cluster(shops(10_000), "kmeans", 2, descriptors=0, features={"include": ["x", "shop"], "row_weights": "w"})
+    assert max(indices(drift_under(found, shops(rows)))["shop"] for _ in range(15)) < STEADY
+
+
 @pytest.fixture(scope="module")
 def large_fit():
     return fitted(customers(np.random.default_rng(1), 20_000))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.kernels.arrays import Floats, Ints, Mask
+from rowkin.kernels.arrays import Floats, Ints, Mask, shares_of
 
 MOST = 0.6
 """The share of a cluster's rows that a claim must be true of."""
@@ -106,9 +106,3 @@ def among_the_others(means: Floats, sizes: Floats) -> Floats:
     parts = means * shares
     other_shares = shares.sum(axis=0) - shares
     return np.divide(parts.sum(axis=0) - parts, other_shares, out=means.copy(), where=other_shares > ROUNDING)
-
-
-def shares_of(sizes: Floats) -> Floats:
-    """Each column divided by its total, if it has one. Means times these cannot overflow, as means times sizes can."""
-    totals = sizes.sum(axis=0)
-    return sizes / np.where(totals > 0, totals, 1)

@@ -13,12 +13,12 @@ import numpy as np
 
 from rowkin.clusterings.descriptors import without_gaps
 from rowkin.clusterings.names.categories import in_column
-from rowkin.clusterings.names.claims import MOST, Claim, Claims, Grade, among_the_others, shares_of
+from rowkin.clusterings.names.claims import MOST, Claim, Claims, Grade, among_the_others
 from rowkin.clusterings.shortening import Shortener
 from rowkin.clusterings.words import day
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Number
-from rowkin.kernels.arrays import LABEL, Floats, Ints, Mask
+from rowkin.kernels.arrays import LABEL, Floats, Ints, Mask, shares_of
 from rowkin.kernels.caches import cached_property
 from rowkin.kernels.compilation import kernel
 from rowkin.kernels.labels import sum_by_cluster
