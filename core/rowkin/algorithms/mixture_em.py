@@ -1,5 +1,6 @@
 """EM for mixtures, from several starts at once. `em` explains their totals and bounds."""
 
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -66,15 +67,21 @@ def _distinct(starts: list[Ints]) -> list[Ints]:
 def _starting_totals(
     family: MixtureFamily, chunks: list[Features], spans: list[slice], starts: list[_Start]
 ) -> list[Floats]:
-    def chunk_totals(position: int) -> Floats:
+    def chunk_totals(parameters: MixtureParameters | None, position: int) -> Floats:
         chunk = chunks[position]
         span = spans[position]
         memberships = np.vstack([one_hot(start.labels[span], chunk.weights, start.k) for start in starts])
-        return family.totals(chunk, memberships, None)
+        return family.totals(chunk, memberships, parameters)
 
-    stacked = sum(parallel.stream(chunk_totals, range(len(chunks))))
-    ends = np.cumsum([start.k for start in starts])
-    return np.split(stacked, ends[:-1])
+    def totals_under(parameters: MixtureParameters | None) -> Floats:
+        return reduce(np.add, parallel.stream(partial(chunk_totals, parameters), range(len(chunks))))
+
+    bounds = np.cumsum([0, *(start.k for start in starts)])
+    stacked = totals_under(None)
+    if not family.is_diagonal and any(np.isnan(chunk.values).any() for chunk in chunks):
+        # Those totals lack the rows with gaps, and so would lose a cluster that has no others.
+        stacked = totals_under(family.m_step(stacked, bounds))
+    return np.split(stacked, bounds[1:-1])
 
 
 def _likeliest(estimates: list[em.RunEnd], k: int) -> em.RunEnd:

@@ -96,6 +96,15 @@ def test_one_huge_cell_is_a_cluster_and_leaves_the_others_as_they_are(algorithm,
     assert groups(labels) == groups(truth.where(truth.index != 7, -1))
 
 
+@pytest.mark.parametrize("covariance", ["full", "shared"])
+@pytest.mark.parametrize("cell", [1e6, 1e13])
+def test_a_correlated_mixture_keeps_a_cluster_whose_only_row_has_a_gap(covariance, cell):
+    frame, truth = separate_blobs(5, 0, rows=200)
+    frame.loc[7, ["x0", "x1"]] = [cell, np.nan]
+    labels = cluster(frame, {"name": "mixture", "covariance": covariance}, 4).labels
+    assert groups(labels) == groups(truth.where(truth.index != 7, -1))
+
+
 def test_a_gap_does_not_draw_a_row_to_a_far_centre():
     frame, _ = separate_blobs(5, 0, gaps=0.05, rows=200)
     frame.loc[7, "x0"] = 1e3
