@@ -48,6 +48,8 @@ def as_text(cells: pa.Array) -> tuple[pa.Array, Ints]:
 def as_codes(cells: pa.Array, levels: pa.Array) -> Ints:
     """(cells,) codes among the text `levels`. Another spelling of just one level, as `fold` judges, is that level."""
     values, positions = as_text(cells)
+    if values.equals(levels):  # As with pandas' categories, which are sorted too.
+        return positions
     matches = pc.index_in(values, value_set=levels)
     has_unmatched = matches.null_count > 0
     if has_unmatched:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -44,14 +45,18 @@ def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
 def stream(work: Callable[[Piece], Answer], pieces: Iterable[Piece]) -> Iterator[Answer]:
     """Like `map`, in parallel, holding only a few pieces at a time. Nested calls run in their caller's thread."""
     threads = thread_count()
-    is_one_piece = isinstance(pieces, list | range) and len(pieces) < 2
     # The pool's threads must not wait for the pool, which could have none left to do the work.
     is_nested = threading.current_thread().name.startswith(_THREAD_NAME)
-    if threads == 1 or is_one_piece or is_nested:
+    if threads == 1 or is_nested:
         yield from map(work, pieces)
         return
+    rest = iter(pieces)
+    first_two = list(islice(rest, 2))
+    if len(first_two) < 2:
+        yield from map(work, first_two)
+        return
     pending: deque[Future[Answer]] = deque()
-    for piece in pieces:
+    for piece in chain(first_two, rest):
         pending.append(_pool(threads, os.getpid()).submit(work, piece))
         if len(pending) > _PIECES_PER_THREAD * threads:
             yield pending.popleft().result()
