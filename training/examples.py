@@ -17,6 +17,7 @@ from rowkin.selection.chooser import inputs_of
 from rowkin.selection.measures import Measured, measure
 from rowkin.selection.pool import PartitionPool, fit_pool
 from rowkin.selection.search import SearchPlan, ks_around
+from rowkin.specs.base import MAX_K
 from rowkin.specs.features import FeatureSpec
 from rowkin.specs.jobs import DEFAULT_BUDGET, DEFAULT_MAX_K
 from rowkin.statistics.contingency import Contingency
@@ -78,7 +79,8 @@ def searched_sample(labelled):
 
 def _plan(labelled, views):
     ks = list(range(2, labelled.most_k + 1))
-    return SearchPlan.of(views, ks, DEFAULT_BUDGET, may_go_further=labelled.most_k == DEFAULT_MAX_K)
+    highest_k = MAX_K if labelled.most_k == DEFAULT_MAX_K else ks[-1]
+    return SearchPlan.of(views, ks, DEFAULT_BUDGET, highest_k)
 
 
 def _context(labelled):

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from rowkin.results import Preview
+from rowkin.specs.base import MAX_K
 
 Piece = TypeVar("Piece")
 Answer = TypeVar("Answer")
@@ -18,6 +19,8 @@ class Host:
     """Bytes that a fit may use."""
     shard_cells = 20_000_000
     """A larger table is passed over in shards."""
+    max_k = MAX_K
+    """A sweep that widens its own range of k stops here."""
     is_spread = False
     """Other workers take part, so no one of them should hold the table."""
 

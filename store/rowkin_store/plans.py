@@ -18,6 +18,7 @@ class Plan(BaseModel):
     shard_cells: int
     memory: int
     """Bytes that a fit may use, which decides the size of some samples."""
+    max_k: int
     is_spread: bool
 
     @classmethod
@@ -28,5 +29,6 @@ class Plan(BaseModel):
             release=RELEASE,
             shard_cells=settings.shard_cells,
             memory=settings.max_job_bytes * 7 // 8,
+            max_k=settings.max_k,
             is_spread=is_large and bool(settings.broker_url),
         )

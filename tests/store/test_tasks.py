@@ -8,7 +8,7 @@ from rowkin_store.jobs import Event
 from rowkin_store.plans import RELEASE, Plan
 
 LEASE = 30
-PLAN = Plan(release=RELEASE, shard_cells=1000, memory=2**30, is_spread=True)
+PLAN = Plan(release=RELEASE, shard_cells=1000, memory=2**30, max_k=500, is_spread=True)
 
 
 @pytest.fixture

@@ -39,6 +39,7 @@ class _Staged(Host):
     def __init__(self, order: Order, settings: Settings, blobs: Blobs, send: Callable[[Message], None]) -> None:
         self.id_prefix = f"cl{order.job_id.removeprefix('job')}_"
         self.memory = order.plan.memory
+        self.max_k = order.plan.max_k
         self.shard_cells = order.plan.shard_cells
         self.is_spread = order.plan.is_spread
         self.order = order

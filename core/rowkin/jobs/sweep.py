@@ -32,7 +32,7 @@ def sweep(
         def searched() -> Search | None:
             views = views_of(context)
             may_go_further = spec.has_short_list and "max" not in spec.k.model_fields_set
-            plan = SearchPlan.of(views, ks, spec.budget, may_go_further)
+            plan = SearchPlan.of(views, ks, spec.budget, highest_k=host.max_k if may_go_further else ks[-1])
             return search(views, plan, least_size(spec, context), chooser or Chooser.shipped())
 
         found = None

@@ -101,16 +101,16 @@ class SearchPlan(NamedTuple):
     """Those that are tried at first, rising."""
 
     @classmethod
-    def of(cls, views: Views, ks: list[int], budget: float, may_go_further: bool) -> "SearchPlan":
+    def of(cls, views: Views, ks: list[int], budget: float, highest_k: int) -> "SearchPlan":
         """A table that seems to have many groups is searched for them whatever the `ks`: they decide its structure.
 
-        With `may_go_further`, the answer can then have that many too.
+        The answer can then have that many too, up to `highest_k`.
         """
         furthest_k = most_k_worth_trying(views, searched_rows(budget, ks[-1]))
         if ks[-1] > max(DEFAULT_MAX_K, furthest_k / 2):
             furthest_k = ks[-1]  # The job's own range comes near enough to the elbow to show the groups.
-        if may_go_further and furthest_k > DEFAULT_MAX_K:
-            ks = list(range(ks[0], furthest_k + 1))
+        if furthest_k > DEFAULT_MAX_K:
+            ks = list(range(ks[0], min(furthest_k, highest_k) + 1))
         rows = searched_rows(budget, max(ks[-1], furthest_k))
         distinct_rows = len(views.sample(rows))
         tried = first_ks(ks, distinct_rows)

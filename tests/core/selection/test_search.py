@@ -53,7 +53,7 @@ def test_the_sample_grows_with_the_budget_and_with_k():
 def test_the_short_list_has_the_best_first_then_every_small_k_then_unlike_partitions():
     frame, _ = separate_blobs()
     views = views_of(context_of(frame))
-    found = search(views, SearchPlan.of(views, list(range(2, 16)), 100, may_go_further=True), 6, Chooser.shipped())
+    found = search(views, SearchPlan.of(views, list(range(2, 16)), 100, highest_k=500), 6, Chooser.shipped())
     listed = short_list(found, table_rows=300)
     ks = found.pool.ks[listed]
     assert ks[0] == 3
