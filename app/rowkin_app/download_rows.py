@@ -55,7 +55,7 @@ def group_bytes(parquet: pq.ParquetFile, columns: list[Column]) -> int:
 
     groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
     largest = max(sum(bytes_in(group, column) for column in columns) for group in groups)
-    copies = 2 if isinstance(parquet, RemoteParquet) else 1  # A remote file also keeps the bytes that it fetched.
+    copies = 2 if isinstance(parquet, RemoteParquet) else 1  # A remote file holds its fetched bytes while it decodes.
     return copies * largest + min(largest, MOST_SLACK_BYTES)
 
 

@@ -41,15 +41,18 @@ def show_progress(events: Iterable[tuple[str, Json]]) -> None:
     console = Console(stderr=True)
     columns = [SpinnerColumn(), BarColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)]
     next_line_at = time.monotonic() + LOG_SECONDS
+    last_line = ""
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("starting", total=1)
         for name, data in events:
             if name != "progress":
                 continue
             bar.update(task, completed=data["fraction"], description=data["stage"])
-            if not console.is_terminal and time.monotonic() > next_line_at:
+            line = f"{data['fraction']:4.0%} {data['stage']}"
+            if not console.is_terminal and line != last_line and time.monotonic() > next_line_at:
                 next_line_at = time.monotonic() + LOG_SECONDS
-                console.print(plain(f"{data['fraction']:4.0%} {data['stage']}"))
+                last_line = line
+                console.print(plain(line))
 
 
 def show_result(console: Console, dataset: Json, job: Json, clustering: Json | None) -> None:

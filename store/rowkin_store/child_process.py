@@ -55,7 +55,8 @@ class ChildProcess(Generic[Received]):
 
     @property
     def is_alive(self) -> bool:
-        return self._process.poll() is None
+        """A killed child shows no memory at once, while its exit shows only after its last thread has gone."""
+        return self._process.poll() is None and self.memory > 0
 
     @property
     def memory(self) -> int:

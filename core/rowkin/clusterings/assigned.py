@@ -9,9 +9,8 @@ from rowkin.features.batch import Features
 from rowkin.features.cells import as_numbers
 from rowkin.features.sample import Sample
 from rowkin.features.source import Source
-from rowkin.features.view import in_view
 from rowkin.kernels.arrays import Floats, Ints
-from rowkin.models.base import Viewed
+from rowkin.models.base import through_views
 from rowkin.models.exemplars import Exemplars, Vote
 from rowkin.models.neighbourhood import Neighbourhood
 from rowkin.models.predictor import AssignedRows, Predictor
@@ -92,10 +91,7 @@ def _drawn(rows: int, weights: Floats | None, count: int) -> Ints:
 
 def _nearest_leaves(predictor: Predictor, features: Features) -> Ints:
     """(rows,): the nearest exemplar in each row's own cluster. A model's exemplars are its hierarchy's leaves."""
-    model = predictor.model
-    while isinstance(model, Viewed):
-        features = in_view(features, model.view)
-        model = model.model
+    *_, (model, features) = through_views(predictor.model, features)
     assert isinstance(model, Vote | Neighbourhood), "No other model has a hierarchy."
     if isinstance(model, Neighbourhood):
         features = features.binned

@@ -1,6 +1,7 @@
 """What every model does: it places any row in the same cluster, whether the row comes alone or in a batch."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -61,3 +62,10 @@ class Viewed(Model):
 
     def trace(self, row: Features) -> RuleTrace | None:
         return self.model.trace(self.view.apply(row))
+
+
+def through_views(model: Model, features: Features) -> Iterator[tuple[Model, Features]]:
+    """The model and each one inside it, outermost first, with the rows as that one sees them."""
+    yield model, features
+    if isinstance(model, Viewed):
+        yield from through_views(model.model, in_view(features, model.view))

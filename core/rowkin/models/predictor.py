@@ -14,11 +14,10 @@ from rowkin.features.batch import Features
 from rowkin.features.cells import UNSEEN, as_codes, has_unseen_items
 from rowkin.features.encoder import Encoder, Number
 from rowkin.features.source import Source
-from rowkin.features.view import in_view
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.caches import cached_property
-from rowkin.models.base import Model, Viewed
+from rowkin.models.base import Model, through_views
 from rowkin.models.centres import Centres
 from rowkin.models.costs import costs_of
 from rowkin.models.merges import Merges
@@ -172,13 +171,7 @@ class Predictor:
 
     def _lacks_evidence(self, features: Features) -> Mask:
         """A view may leave out the only columns in which a row has values."""
-        is_empty = _is_empty(features)
-        model = self.model
-        while isinstance(model, Viewed):
-            features = in_view(features, model.view)
-            is_empty |= _is_empty(features)
-            model = model.model
-        return is_empty
+        return np.any([_is_empty(seen) for _, seen in through_views(self.model, features)], axis=0)
 
     def _is_remote(self, features: Features) -> Mask:
         nearest, squares = self._extent.centroids.cheapest(features)
