@@ -153,6 +153,11 @@ def _check_features_of_earlier(kinds: FeatureKinds, fitted_on: Dataset, dataset:
             raise InvalidInput(f"The clustering needs the column {name!r}. {unknown('column', name, new)}")
         if not _can_stand_in(new[name], old[name], kind):
             raise InvalidInput(f"Column {name!r} holds {new[name].holds} here, but held {old[name].holds} in the fit.")
+        if new[name].duration and not old[name].duration:
+            raise InvalidInput(
+                f"Column {name!r} holds durations here, but held numbers of an unknown unit in the fit. "
+                "Give numbers in that unit, or upload the fit's table with durations and fit it again."
+            )
 
 
 def _can_stand_in(new: Column, old: Column, kind: str) -> bool:

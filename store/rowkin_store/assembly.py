@@ -29,7 +29,12 @@ def assemble(store: Store, request: IdempotentRequest, name: str, part_ids: list
     _check_size(store, parts)
     sources = [part.source(store.blobs) for part in parts]
     types = {column: _common_type(sources, column) for column in _common_columns(sources)}
-    joined = RawTable(list(types), partial(_joined_batches, sources, types), notes=[f"Joined {len(parts)} parts."])
+    joined = RawTable(
+        list(types),
+        partial(_joined_batches, sources, types),
+        notes=[f"Joined {len(parts)} parts."],
+        duration_columns=frozenset(j for j, column in enumerate(types) if _holds_durations(sources, column)),
+    )
     # The parts' gaps are null already, so text that is spelled like a gap was kept on purpose.
     options = ReadOptions(keep=sorted(GAPS - {""}))
     with uploads.scratch(store.settings) as folder:
@@ -73,6 +78,14 @@ def _common_type(sources: list[Source], name: str) -> pa.DataType:
     if len(holds) > 1:
         raise InvalidInput(f"Column {name!r} holds {' and '.join(holds)} in its parts. Upload them with `text=`.")
     return _STORED_TYPES[holds[0] if holds else "text"]
+
+
+def _holds_durations(sources: list[Source], name: str) -> bool:
+    """Plain numbers may be in any unit, so they cannot be joined with durations."""
+    answers = {source.column(name).duration for source in sources if source.column(name).distinct}
+    if len(answers) > 1:
+        raise InvalidInput(f"Column {name!r} holds durations in only some parts. Upload all with durations, or none.")
+    return True in answers
 
 
 def _joined_batches(sources: list[Source], types: dict[str, pa.DataType]) -> Iterator[pa.RecordBatch]:

@@ -81,7 +81,7 @@ def store_files(blobs: Blobs, prefix: str, table: Path, originals: list[Path]) -
 def create(connection: Connection, workspace: str, dataset_id: str, name: str, prefix: str, ingested: Ingested) -> None:
     """Insert the row of a dataset whose files are already under `prefix`."""
     profile = ingested.model_dump(mode="json")
-    profile["profile_bytes"] = profile_bytes_of(ingested)
+    profile["profile_bytes"] = ingested.profile_bytes
     connection.execute(
         tables.datasets.insert().values(
             id=dataset_id, workspace=workspace, name=name, prefix=prefix, created_at=Now(), **profile
@@ -160,10 +160,6 @@ def check_profile_bytes(profile_bytes: int, max_bytes: int) -> None:
             f"The profiles of the columns come to {profile_bytes:,} bytes; the limit is {max_bytes:,}. "
             "Use fewer tables or columns at once."
         )
-
-
-def profile_bytes_of(ingested: Ingested) -> int:
-    return len(json.dumps(ingested.model_dump(mode="json", include={"columns", "rules"})))
 
 
 def lock_inputs(connection: Connection, job_id: str) -> None:

@@ -52,7 +52,7 @@ def add_dataset(
 
     The blobs are scheduled for deletion until the row that owns them commits, so a crash in between leaves nothing.
     """
-    datasets.check_profile_bytes(datasets.profile_bytes_of(ingested), store.settings.max_profile_bytes)
+    datasets.check_profile_bytes(ingested.profile_bytes, store.settings.max_profile_bytes)
     dataset_id = new_id("ds")
     prefix = f"{request.workspace}/datasets/{dataset_id}"
 

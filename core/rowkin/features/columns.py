@@ -27,6 +27,7 @@ class Column(BaseModel):
     missing: int = Field(description="Cells with no value.")
     distinct: int = Field(description="Different values, gaps aside. Counting stops at 100,000.")
     whole: bool = Field(default=False, description="Every value is a whole number or, for times, a whole day.")
+    duration: bool = Field(default=False, description="The file stored durations, which are read as seconds.")
     minimum: float | None = None
     maximum: float | None = None
     mean: float | None = None

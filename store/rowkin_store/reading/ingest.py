@@ -4,7 +4,9 @@ The first rows suggest the rules, and one pass converts under them while it gath
 file overturns a rule is there another pass.
 """
 
+import json
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import pyarrow as pa
@@ -34,6 +36,11 @@ class Ingested(BaseModel):
     """By column name."""
     notes: list[str]
     """Sentences that tell the user what was decided."""
+
+    @cached_property
+    def profile_bytes(self) -> int:
+        """Of the columns and their rules, as the database stores them."""
+        return len(json.dumps(self.model_dump(mode="json", include={"columns", "rules"})))
 
 
 def ingest(path: Path, target: Path, options: ReadOptions, limits: ReadLimits) -> Ingested:
@@ -75,7 +82,7 @@ def ingest_table(table: RawTable, target: Path, options: ReadOptions, limits: Re
             place = table.locate(conversion.raw_row(decision.error.row))
             raise InvalidInput(decision.error.message_at(place))
 
-    columns = _describe_columns(conversion, decisions, header)
+    columns = _describe_columns(conversion, decisions, header, table.duration_columns)
     notes += _notes_on_cells(conversion, decisions, options)
     notes += _notes_on_kinds(columns)
     applied_rules = {column.profile.name: column.rule for column in conversion.columns}
@@ -87,7 +94,9 @@ def ingest_table(table: RawTable, target: Path, options: ReadOptions, limits: Re
     )
 
 
-def _describe_columns(conversion: Conversion, decisions: list[Decision], header: list[str]) -> list[Column]:
+def _describe_columns(
+    conversion: Conversion, decisions: list[Decision], header: list[str], duration_columns: frozenset[int]
+) -> list[Column]:
     """Each column's kind and profile. A column with no name and no value is only a margin, and is left out."""
     profiles = [column.profile for column in conversion.columns]
     kept = [j for j, profile in enumerate(profiles) if header[j].strip() or profile.present]
@@ -103,7 +112,7 @@ def _describe_columns(conversion: Conversion, decisions: list[Decision], header:
             is_unnamed=has_header and not header[j].strip(),
             has_dates_as_text=decisions[j].has_dates_as_text,
         )
-        columns.append(profiles[j].as_column(kind))
+        columns.append(profiles[j].as_column(kind, is_duration=j in duration_columns))
     return columns
 
 
@@ -127,6 +136,8 @@ def _notes_on_cells(conversion: Conversion, decisions: list[Decision], options: 
 def _notes_on_kinds(columns: list[Column]) -> list[str]:
     notes = []
     for column in columns:
+        if column.duration:
+            notes.append(f"Read the durations in {column.name!r} as seconds.")
         if column.kind == "identifier":
             notes.append(f"Took {column.name!r} for an identifier, so it is no feature unless included.")
         elif column.kind == "datetime" and column.holds == "numbers":

@@ -31,6 +31,8 @@ class RawTable:
     """The table may have been laid out by people, and so hold blank rows and repeated headers."""
     number_columns: frozenset[int] = frozenset()
     """The columns whose text spells numbers that the file stores as such. Their point is a decimal point."""
+    duration_columns: frozenset[int] = frozenset()
+    """The columns that the file stores as durations. The batches give them in seconds."""
 
 
 def unique_names(header: Sequence[str], notes: list[str]) -> list[str]:
@@ -52,10 +54,6 @@ def unique_names(header: Sequence[str], notes: list[str]) -> list[str]:
         if name:
             notes.append(f"Renamed column {position}, a second {name!r}, to {new_name!r}.")
     return names
-
-
-def notes_on_durations(names: Iterable[str]) -> list[str]:
-    return [f"Read the durations in {name!r} as seconds." for name in names]
 
 
 def rows_per_group(width: int) -> int:

@@ -67,7 +67,7 @@ class Profile:
         else:
             self._add_text(values)
 
-    def as_column(self, kind: Kind) -> Column:
+    def as_column(self, kind: Kind, is_duration: bool) -> Column:
         """The finished profile, as it is stored and shown."""
         has_numbers = self.holds == "numbers" and self.distinct > 0
         is_whole = self.holds in ("numbers", "times") and self.is_whole and self._magnitude() < EXACT_INTEGER_LIMIT
@@ -78,6 +78,7 @@ class Profile:
             missing=self.missing,
             distinct=self.distinct,
             whole=bool(is_whole),
+            duration=is_duration and self.holds == "numbers",
             minimum=self.minimum if has_numbers else None,
             maximum=self.maximum if has_numbers else None,
             mean=self.total / self.present if has_numbers else None,

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from rowkin.errors import InvalidInput
 from rowkin.features.arrow import is_list, is_number, is_time, plain_text
 from rowkin.features.durations import in_seconds
-from rowkin_store.reading.raw_table import RawTable, notes_on_durations, rows_per_group
+from rowkin_store.reading.raw_table import RawTable, rows_per_group
 
 
 def open_parquet(path: Path) -> RawTable:
@@ -40,8 +40,8 @@ def open_arrow(path: Path, is_stream: bool) -> RawTable:
 
 
 def _raw_table(schema: pa.Schema, batches: Callable[[], Iterator[pa.RecordBatch]]) -> RawTable:
-    durations = [field.name for field in schema if pa.types.is_duration(field.type)]
-    return RawTable(schema.names, batches, notes=notes_on_durations(durations))
+    durations = frozenset(j for j, field in enumerate(schema) if pa.types.is_duration(field.type))
+    return RawTable(schema.names, batches, duration_columns=durations)
 
 
 def _checked(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:

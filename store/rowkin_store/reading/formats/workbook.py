@@ -18,7 +18,7 @@ from rowkin_store.reading.formats.footer import find_footer
 from rowkin_store.reading.formats.grid import SEARCHED_ROWS
 from rowkin_store.reading.formats.header import find_header
 from rowkin_store.reading.options import ReadLimits, ReadOptions
-from rowkin_store.reading.raw_table import RawTable, check_width, notes_on_durations
+from rowkin_store.reading.raw_table import RawTable, check_width
 
 _SAMPLED_FRACTIONS = 100
 _EARLY_TIME = r"^(1899|19[0-2]\d)-\d\d-\d\d \d"
@@ -65,11 +65,11 @@ def open_workbook(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTa
             *sheet.notes,
             *header.notes,
             *footer.notes,
-            *notes_on_durations(header.names[j] for j in sheet.duration_columns),
             *(_note_on_clock(header.names[j]) for j in sheet.clock_columns),
         ],
         is_grid=True,
         number_columns=sheet.number_columns,
+        duration_columns=frozenset(sheet.duration_columns),
     )
 
 
