@@ -1,4 +1,4 @@
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # The container may run as any user, and writes only to /data.
 RUN useradd --no-create-home --home-dir /data --uid 10001 rowkin && install -d -m 1777 /data

@@ -1,5 +1,5 @@
 # Each target sets up what it needs in .venv.
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
 
 .PHONY: example serve test slow-test bounds lint generated chooser benchmarks
@@ -36,7 +36,7 @@ benchmarks: .venv/.dev,benchmarks
 	$(BIN)/python -m benchmarks.peers
 
 $(BIN)/uv:
-	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'rowkin needs Python 3.11 or later.')"
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 14) and 'rowkin needs Python 3.14 or later.')"
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q -c constraints.txt uv
 

@@ -204,7 +204,7 @@ def revoke_key(key: Annotated[str, Argument(help="The key, or its id.")]) -> Non
         revoke(connection, key)
 
 
-def _open_store(is_worker: bool = False) -> "Store":
+def _open_store(is_worker: bool = False) -> Store:
     """Read the settings from the environment, and set up logging too."""
     from pydantic import ValidationError
 
@@ -226,7 +226,7 @@ def _open_store(is_worker: bool = False) -> "Store":
 
 
 @contextmanager
-def _transaction() -> "Iterator[Connection]":
+def _transaction() -> Iterator[Connection]:
     from rowkin_store import schema
 
     database = _open_store().database

@@ -156,7 +156,7 @@ class Client:
         """Name the cluster of this number, and return the clustering."""
         return self.call("PATCH", f"{_path(clustering)}/clusters/{cluster}", json={"name": name}).json()
 
-    def labels(self, clustering: Json | str, columns: Iterable[str] = (), names: bool = False) -> "pa.Table":
+    def labels(self, clustering: Json | str, columns: Iterable[str] = (), names: bool = False) -> pa.Table:
         """Each dataset row's cluster, with the dataset's `columns` and, if `names` is set, the cluster's name."""
         import pyarrow.parquet as pq
 

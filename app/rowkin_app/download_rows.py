@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -72,7 +73,7 @@ def _pieces_of_group(
     for batch in parquet.read_row_group(group, names, use_threads=False).select(names).to_batches():
         for rows in _split(batch, piece_bytes):
             piece = batch.take(np.arange(rows.start, rows.stop))
-            yield pa.record_batch(list(map(_as_uploaded, piece.columns, columns)), names=names)
+            yield pa.record_batch(list(map(_as_uploaded, piece.columns, columns, strict=True)), names=names)
 
 
 def _split(batch: pa.RecordBatch, piece_bytes: int) -> list[slice]:
@@ -84,7 +85,7 @@ def _split(batch: pa.RecordBatch, piece_bytes: int) -> list[slice]:
             sizes += pc.binary_length(cells.dictionary).take(cells.indices).fill_null(0).to_numpy()
     piece_of_row = sizes.cumsum() // piece_bytes
     starts = np.flatnonzero(np.diff(piece_of_row, prepend=-1)).tolist()
-    return list(map(slice, starts, [*starts[1:], len(batch)]))
+    return [slice(start, stop) for start, stop in pairwise([*starts, len(batch)])]
 
 
 def _as_uploaded(cells: pa.Array, column: Column) -> pa.Array:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain, islice
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,6 @@ from rowkin_store import clusterings, datasets, pending_deletions
 from rowkin_store.database import new_id
 from rowkin_store.store import Store
 
-Encoded = TypeVar("Encoded")
 Format = Literal["csv", "parquet", "json"]
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",
@@ -194,7 +193,7 @@ def encoded(tables: Iterable[pa.Table], form: Format) -> Iterator[bytes]:
     return encoders[form](tables)
 
 
-def _in_pairs(encode: Callable[[pa.Table], Encoded], tables: Iterable[pa.Table]) -> Iterator[Encoded]:
+def _in_pairs[Encoded](encode: Callable[[pa.Table], Encoded], tables: Iterable[pa.Table]) -> Iterator[Encoded]:
     """Like `map`, on two threads. More would have each download hold more pieces."""
     remaining = iter(tables)
     while pair := parallel.each(encode, list(islice(remaining, 2))):

@@ -17,7 +17,7 @@ OVERHEAD_BYTES = 2**20
 
 
 class _Loaded(NamedTuple):
-    predictors: "StoredPredictors"
+    predictors: StoredPredictors
     size: int
 
 
@@ -29,7 +29,7 @@ class ModelCache:
         self._lock = threading.Lock()
         self._by_prefix: OrderedDict[str, _Loaded] = OrderedDict()
 
-    def of(self, clustering: ClusteringRow) -> "Predictor":
+    def of(self, clustering: ClusteringRow) -> Predictor:
         with self._lock:
             loaded = self._by_prefix.pop(clustering.prefix, None)
         if loaded is None:

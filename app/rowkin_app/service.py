@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from fastapi import Depends, Header, Path, Query, Request
 from fastapi.security import HTTPBearer
@@ -20,8 +20,6 @@ from rowkin_store.reading.isolated import Readers
 from rowkin_store.requests import ID_PATTERN
 from rowkin_store.store import Store
 from rowkin_workers.dispatch import Dispatcher
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -66,7 +64,7 @@ class Service:
         return reply
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item]
     next_page_token: str | None = None
 

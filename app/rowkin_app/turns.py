@@ -6,14 +6,12 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakValueDictionary
 
 import anyio
 
 from rowkin_store.problems import Fault, Refusal
-
-Outcome = TypeVar("Outcome")
 
 PATIENCE_SECONDS = 20
 """How long a request waits for a turn. Proxies commonly give up after 60."""
@@ -47,7 +45,7 @@ class Lane:
         async with _acquired(own, deadline, _too_many), _acquired(self._shared, deadline, _too_busy):
             yield
 
-    async def run(self, workspace: str, work: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    async def run[Outcome](self, workspace: str, work: Callable[..., Outcome], *arguments: Any) -> Outcome:
         """Call `work` in a thread, when the workspace's turn comes."""
         async with self.turn(workspace):
             return await anyio.to_thread.run_sync(work, *arguments, limiter=self._threads)
@@ -60,7 +58,7 @@ class RestingLane(Lane):
     followed by a rest, in which the others can finish.
     """
 
-    async def run(self, workspace: str, work: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    async def run[Outcome](self, workspace: str, work: Callable[..., Outcome], *arguments: Any) -> Outcome:
         def work_and_rest() -> Outcome:
             started = time.thread_time()
             try:

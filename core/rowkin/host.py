@@ -1,13 +1,9 @@
 """Where a job runs."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from rowkin.results import Preview
 from rowkin.specs.base import MAX_K
-
-Piece = TypeVar("Piece")
-Answer = TypeVar("Answer")
 
 
 class Host:
@@ -30,7 +26,7 @@ class Host:
     def candidate(self, preview: Preview) -> None:
         """Hear of a candidate as soon as its rows are labelled."""
 
-    def spread(self, work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> list[Answer]:
+    def spread[Piece, Answer](self, work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> list[Answer]:
         """`work` for each piece, in order. It may run elsewhere, so it answers with data alone.
 
         That is JSON's types, arrays, and the core's dataclasses and records. A tuple may come back as a list.

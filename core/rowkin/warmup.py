@@ -61,7 +61,7 @@ def warm_up() -> Iterator[str]:
         yield name
 
 
-def compile_alongside(names: list[str]) -> "subprocess.Popen[bytes] | None":
+def compile_alongside(names: list[str]) -> subprocess.Popen[bytes] | None:
     """Fill the kernels' cache from another process, if there is a core for it. numba's compiler uses only one."""
     if parallel.thread_count() < 2:
         return None

@@ -119,7 +119,7 @@ def _checked(archive: Path) -> Iterator[zipfile.ZipFile]:
         other_names = [name for name in members.namelist() if not _BLOB_NAME.fullmatch(name)]
         try:
             is_whole = other_names == [DATABASE] and members.testzip() is None
-        except (zlib.error, EOFError):
+        except zlib.error, EOFError:
             is_whole = False
         if not is_whole:
             raise damaged

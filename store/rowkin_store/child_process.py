@@ -12,19 +12,17 @@ import subprocess
 import sys
 import threading
 from collections.abc import Mapping, Sequence
-from typing import IO, Generic, TypeVar, cast
+from typing import IO, cast
 
 import psutil
 from pydantic import BaseModel
-
-Received = TypeVar("Received", bound=BaseModel)
 
 
 class ChildDied(Exception):
     """The child has ended, and every message that it completed has been received."""
 
 
-class ChildProcess(Generic[Received]):
+class ChildProcess[Received: BaseModel]:
     """The parent's end. Its owner must call `kill`, even after the child has died, to release the pipes."""
 
     def __init__(
@@ -126,7 +124,7 @@ class ParentProcess:
         with self._sending:
             _write_line(self._to_parent, message)
 
-    def receive(self, message_type: type[Received]) -> Received:
+    def receive[Received: BaseModel](self, message_type: type[Received]) -> Received:
         """Wait for the next message."""
         return message_type.model_validate_json(self._lines.get())
 

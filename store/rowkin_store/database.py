@@ -98,7 +98,7 @@ def _parse_url(text: str) -> sa.URL:
     try:
         several_hosts = _SEVERAL_HOSTS.fullmatch(text)
         url = _parse_with_libpq(f"postgresql://{several_hosts[1]}") if several_hosts else sa.make_url(text)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         url = None
     if url is None or url.get_backend_name() not in ("postgresql", "postgres", "sqlite"):
         raise InvalidInput("ROWKIN_DATABASE_URL must have the form postgresql://user:password@host:port/name.")

@@ -77,7 +77,7 @@ class ObjectStore:
         with _named_failures():
             return obstore.get(self._store, path).bytes().to_bytes()
 
-    def open(self, path: str) -> "RemoteFile":
+    def open(self, path: str) -> RemoteFile:
         return RemoteFile(self._store, path)
 
     def paths(self, prefix: str) -> list[str]:

@@ -105,7 +105,7 @@ def test_the_generated_typescript_types_check(tmp_path):
         "--prefix",
         tmp_path,
         "openapi-typescript@7",
-        "typescript@5",
+        "typescript@5",  # The latest that openapi-typescript takes.
     )
     output(
         tmp_path / "node_modules/.bin/openapi-typescript",

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import sqlalchemy as sa
 from pydantic_core import from_json
@@ -36,8 +36,6 @@ MAX_IDLE_BYTES = 2**30
 """A compute process that still holds more after a job is replaced, which returns the memory to the system."""
 LOADING_SECONDS = 1
 """A new compute process takes about this long to load the kernels of its first job, however small that is."""
-
-Outcome = TypeVar("Outcome")
 
 
 class _Stopping(Exception):
@@ -253,7 +251,7 @@ class Supervisor:
         """Store the answer. If the database rejects it, fail the job instead."""
         try:
             self._retrying(lambda: self._store(attempt, answer))
-        except (Fenced, _Stopping, _MadeWay, sa.exc.OperationalError):
+        except Fenced, _Stopping, _MadeWay, sa.exc.OperationalError:
             raise
         except Exception as error:
             log.exception("The result could not be stored.")
@@ -308,7 +306,7 @@ class Supervisor:
         else:
             tasks.finish_part(connection, claim)
 
-    def _write(self, change: Callable[..., Outcome], *arguments: Any) -> Outcome:
+    def _write[Outcome](self, change: Callable[..., Outcome], *arguments: Any) -> Outcome:
         """Call `change` with a transaction and the arguments."""
         with self.store.database.writing() as connection:
             return change(connection, *arguments)

@@ -35,7 +35,7 @@ class Errand(BaseModel):
     """A request for one reply. Equal errands get equal replies, for as long as their `edition` stays the same."""
 
     model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
-    by_name: ClassVar[dict[str, type["Errand"]]] = {}
+    by_name: ClassVar[dict[str, type[Errand]]] = {}
 
     workspace: str
 
@@ -158,7 +158,7 @@ class ListHierarchy(_OnClustering):
         return record.model_dump_json()
 
 
-def _with_own_rows(store: Store, models: ModelCache, clustering: ClusteringRow, dataset: StoredDataset) -> "Predictor":
+def _with_own_rows(store: Store, models: ModelCache, clustering: ClusteringRow, dataset: StoredDataset) -> Predictor:
     """0.1.0 kept no rows of an `assign` job's table with its predictor, so those are read from the dataset."""
     from rowkin.clusterings.assigned import with_assigned_rows
 

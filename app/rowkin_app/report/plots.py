@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from itertools import cycle
-from typing import Any, NamedTuple, ParamSpec
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -20,8 +20,6 @@ from rowkin.clusterings.shortening import shortened
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.results import Candidate, Choice, Cluster, Dendrogram, NestedSet, QuasiHierarchy
 from rowkin.specs.indices import INDICES
-
-Arguments = ParamSpec("Arguments")
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#6B5B00", "#222222")
@@ -61,7 +59,7 @@ def colour(cluster: int) -> str:
     return GREY if cluster < 0 else COLOURS[cluster % len(COLOURS)]
 
 
-def _as_data_url(draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
+def _as_data_url[**Arguments](draw: Callable[Arguments, Figure]) -> Callable[Arguments, str]:
     """Make a function that draws a figure return it as an SVG data URL, in the report's style."""
 
     @wraps(draw)

@@ -98,7 +98,7 @@ class Context:
         informative = np.flatnonzero(filled >= usually_filled / 2)
         return pool.subset(informative) if len(informative) < len(pool) else pool
 
-    def through(self, view: View, fit: Callable[["Context"], Fits]) -> list[Fit | NoFit]:
+    def through(self, view: View, fit: Callable[[Context], Fits]) -> list[Fit | NoFit]:
         """Fit on a view of the table, with Euclidean distance. The models still place the table's own rows."""
         viewed = replace(self, table=self.table.through(view), metric=Metric("euclidean"))
         return seen_through(view, fit(viewed))

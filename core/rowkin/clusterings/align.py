@@ -1,7 +1,6 @@
 """Gives each new cluster the number and name of an earlier one, if the two are mostly the same rows."""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from rowkin.models.numbering import renumbered
 from rowkin.models.predictor import Prediction
 from rowkin.results import DROPPED, OUTLIER
 
-Value = TypeVar("Value")
-
 SAME_CLUSTER = 0.5
 """Past this Jaccard similarity, each of two clusters is mostly the other, so neither can have a second match."""
 
@@ -33,7 +30,7 @@ class Previous:
     weights: Floats
 
     @classmethod
-    def of(cls, earlier: Earlier, source: Source, weights: Floats) -> "Previous":
+    def of(cls, earlier: Earlier, source: Source, weights: Floats) -> Previous:
         """`weights` are the new job's."""
         predictor = earlier.predictor
         parts = parallel.stream(lambda batch: _with_memberships(predictor.predict(batch)), predictor.batches_of(source))
@@ -59,7 +56,7 @@ def aligned(clustering: Clustering, previous: Previous, earlier: Earlier) -> Clu
     numbers = matches | fresh
     numbering = np.array([numbers[cluster] for cluster in range(len(numbers))], LABEL)
 
-    def by_new_number(by_cluster: dict[int, Value]) -> dict[int, Value]:
+    def by_new_number[Value](by_cluster: dict[int, Value]) -> dict[int, Value]:
         return {numbers.get(cluster, OUTLIER): value for cluster, value in by_cluster.items()}
 
     kept_names = {number: earlier.names[number] for number in matches.values()}

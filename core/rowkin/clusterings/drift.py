@@ -38,7 +38,7 @@ class Census:
     """The weights are whole numbers, which count copies of a row."""
 
     @classmethod
-    def of(cls, features: Features, unseen: dict[str, Mask]) -> "Census":
+    def of(cls, features: Features, unseen: dict[str, Mask]) -> Census:
         weights = features.weights
         return cls(
             binned=Centroids.of(features.binned, np.zeros(len(features), LABEL), 1),
@@ -49,7 +49,7 @@ class Census:
         )
 
     @classmethod
-    def of_sample(cls, sample: ReferenceSample) -> "Census":
+    def of_sample(cls, sample: ReferenceSample) -> Census:
         features = sample.features
         census = cls.of(features, unseen={})
         if sample.is_whole:
@@ -58,7 +58,7 @@ class Census:
         counts_draws = census.weight <= MOST_ROWS and features.encoder.row_weight_factor == 1
         return replace(census, has_copies=census.has_copies and counts_draws)
 
-    def __add__(self, other: "Census") -> "Census":
+    def __add__(self, other: Census) -> Census:
         return Census(
             self.binned + other.binned,
             self.unseen + other.unseen,

@@ -28,7 +28,7 @@ class _Test(NamedTuple):
 def short_rule(target: Target, columns: list[str]) -> ShortRule:
     """Up to three conditions on the given columns, each the one that raises F1 most."""
     tests: list[_Test] = []
-    f1 = float(target.f1(target.inside.sum(), target.outside.sum()))
+    f1 = target.f1(target.inside.sum(keepdims=True), target.outside.sum(keepdims=True)).item()
     while len(tests) < MOST_CONDITIONS:
         best = _best_test(target, _covered(target, tests), columns)
         least_gain = LEAST_GAIN if tests else 1e-9

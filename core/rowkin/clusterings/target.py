@@ -23,7 +23,7 @@ class Target:
     """(rows,): the other way round."""
 
     @classmethod
-    def of(cls, features: Features, is_inside: Mask) -> "Target":
+    def of(cls, features: Features, is_inside: Mask) -> Target:
         return cls(features, features.weights * is_inside, features.weights * ~is_inside)
 
     @property

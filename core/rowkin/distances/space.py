@@ -78,7 +78,7 @@ class Space(NamedTuple):
             return True
         return self.form == EUCLIDEAN and _survive_rounding(self.numbers)
 
-    def single(self) -> "Space":
+    def single(self) -> Space:
         """The same rows in float32, in which distances are twice as fast."""
         fields = ("numbers", "number_weights", "item_weights", "masses")
         with np.errstate(over="ignore"):
@@ -99,13 +99,13 @@ class Metric:
     """Under Jaccard, a gap is an item of its own."""
 
     @classmethod
-    def plain(cls, encoder: Encoder, mismatch: float = ONE_HOT_MISMATCH) -> "Metric":
+    def plain(cls, encoder: Encoder, mismatch: float = ONE_HOT_MISMATCH) -> Metric:
         """Euclidean distance, or Jaccard if there are baskets, where Euclidean would mostly measure their lengths."""
         if encoder.has_baskets:
             return cls("jaccard")
         return cls("euclidean", mismatch=mismatch)
 
-    def euclidean(self) -> "Metric":
+    def euclidean(self) -> Metric:
         """This metric if it is Euclidean in some view, and otherwise the ordinary one, for centroids and Ward."""
         if _FORMS[self.distance] == EUCLIDEAN:
             return self

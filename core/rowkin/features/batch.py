@@ -105,11 +105,11 @@ class Features:
             basket_ids=np.concatenate([part.basket_ids for part in parts]),
         )
 
-    def without_caches(self) -> "Features":
+    def without_caches(self) -> Features:
         """The same rows and arrays, with none of what has been derived from them, so that its memory can be freed."""
         return replace(self)
 
-    def take(self, rows: Ints, weights: Floats | None = None) -> "Features":
+    def take(self, rows: Ints, weights: Floats | None = None) -> Features:
         """The rows at the given positions, which may repeat. `weights`, one for each position, replace their own."""
         baskets = self._baskets.take(rows) if len(self.basket_ids) else no_items(len(rows))
         return Features(
@@ -207,7 +207,7 @@ class Features:
     # The same rows under other encoders.
 
     @cached_property
-    def binned(self) -> "Features":
+    def binned(self) -> Features:
         """With every number as a category of its bins. These come before the other categories."""
         numbers = self.encoder.numbers
         if not numbers:
@@ -220,7 +220,7 @@ class Features:
         no_numbers = np.empty((len(self), 0))
         return self.recoded(self.encoder.binned, no_numbers, codes)
 
-    def binning(self, names: Collection[str]) -> "Features":
+    def binning(self, names: Collection[str]) -> Features:
         """Like `binned`, for only the named numbers."""
         encoder = self.encoder.binning(names)
         numbers = self.select([number.name for number in encoder.numbers])
@@ -228,13 +228,13 @@ class Features:
         return replace(categories, encoder=encoder, values=numbers.values)
 
     @cached_property
-    def gaps_as_levels(self) -> "Features":
+    def gaps_as_levels(self) -> Features:
         """With the gaps of each coded category as one more level of it."""
         encoder = self.encoder.with_gap_levels
         gap_codes = (encoder.level_counts[: len(encoder.coded)] - 1).astype(np.int32)
         return self.recoded(encoder, self.values, np.where(self.codes == GAP, gap_codes, self.codes))
 
-    def select(self, names: Collection[str]) -> "Features":
+    def select(self, names: Collection[str]) -> Features:
         """Only the named features, in their present order."""
         encoder = self.encoder
         wanted = set(names)
@@ -252,7 +252,7 @@ class Features:
             basket_ids=baskets.ids,
         )
 
-    def recoded(self, encoder: Encoder, values: Floats, codes: Ints) -> "Features":
+    def recoded(self, encoder: Encoder, values: Floats, codes: Ints) -> Features:
         """With new `values` and `codes`, under an encoder that has the same baskets."""
         # The baskets' items come last, so their ids move with the number of items before them.
         shift = np.int32(encoder.item_count - self.encoder.item_count)

@@ -51,7 +51,7 @@ def bin_edges(values: Floats, weights: Floats, bins: int) -> list[float]:
 
 def _is_short_grid(values: Floats, spacings: Floats) -> bool:
     smallest = spacings.min()
-    return values[-1] - values[0] < GRID_RANGE * smallest and spacings.max() < GRID_SPACING * smallest
+    return bool(values[-1] - values[0] < GRID_RANGE * smallest and spacings.max() < GRID_SPACING * smallest)
 
 
 def _wide_cuts(values: Floats, spacings: Floats, cumulative_shares: Floats) -> Ints:

@@ -91,7 +91,7 @@ class Encoder(_Frozen):
     table_order: list[str] = []
     """The features' names as the table had them. If it is empty, `names` stands for it."""
 
-    def replacing(self, **changes: Any) -> "Encoder":
+    def replacing(self, **changes: Any) -> Encoder:
         """A copy with other fields. `model_copy` would also copy the cached properties, which the old ones gave."""
         fields = {name: getattr(self, name) for name in Encoder.model_fields}
         return Encoder(**fields | changes)
@@ -239,11 +239,11 @@ class Encoder(_Frozen):
     # Derived encoders. `Features` has a method for each, which converts the rows as well.
 
     @cached_property
-    def binned(self) -> "Encoder":
+    def binned(self) -> Encoder:
         """With every number as a category. These come before the other categories."""
         return Encoder(categories=[*(number.binned() for number in self.numbers), *self.categories])
 
-    def binning(self, names: Collection[str]) -> "Encoder":
+    def binning(self, names: Collection[str]) -> Encoder:
         """Like `binned`, for only the named numbers."""
         numbers = [number for number in self.numbers if number.name not in names]
         still_numbers = {number.name for number in numbers}
@@ -251,7 +251,7 @@ class Encoder(_Frozen):
         return Encoder(numbers=numbers, categories=categories)
 
     @cached_property
-    def with_gap_levels(self) -> "Encoder":
+    def with_gap_levels(self) -> Encoder:
         """With one more level, for gaps, at the end of each coded category."""
         coded = [
             Category(name=category.name, weight=category.weight, levels=[*category.levels, GAP_LEVEL])
@@ -260,7 +260,7 @@ class Encoder(_Frozen):
         baskets = self.categories[len(coded) :]
         return Encoder(numbers=self.numbers, categories=[*coded, *baskets])
 
-    def select(self, names: Collection[str]) -> "Encoder":
+    def select(self, names: Collection[str]) -> Encoder:
         """Only the named features, in their present order."""
         wanted = set(names)
         numbers = [number for number in self.numbers if number.name in wanted]

@@ -54,7 +54,7 @@ class Famd(View):
     """Of the coordinates, as numbers."""
 
     @classmethod
-    def fit(cls, table: Table, components: int | None = None) -> "Famd":
+    def fit(cls, table: Table, components: int | None = None) -> Famd:
         """By default there are as many components as columns, and never more than numbers + items.
 
         It costs one pass, or for a very wide table, an iteration on a sample of the pool.
@@ -63,13 +63,13 @@ class Famd(View):
         return cls._fit(table.pool, table.total, count, _scaling_factors)
 
     @classmethod
-    def principal(cls, sample: Sample, components: int) -> "Famd":
+    def principal(cls, sample: Sample, components: int) -> Famd:
         """The plain principal components of a sample's Euclidean coordinates, with no scaling of their own."""
         rows = sample.features
         return cls._fit(sample, lambda work: work(rows, slice(0, len(rows))), components, _no_scaling)
 
     @classmethod
-    def _fit(cls, pool: Sample, total: FeaturePass, components: int, scaling: Scaling) -> "Famd":
+    def _fit(cls, pool: Sample, total: FeaturePass, components: int, scaling: Scaling) -> Famd:
         encoder = pool.features.encoder
         width = len(encoder.numbers) + encoder.item_count
         count = min(width, components)
@@ -85,7 +85,7 @@ class Famd(View):
         axes = pca.factors[:, None] * vectors
         return cls(axes, pca.means @ axes, eigenvalues, _inertia(encoder, pca.means), Encoder())._measured(rows)
 
-    def leading(self, count: int, rows: Features, is_sphered: bool = False) -> "Famd":
+    def leading(self, count: int, rows: Features, is_sphered: bool = False) -> Famd:
         """Only the first components, measured on these rows. If sphered, they all have a variance of 1."""
         eigenvalues = self.eigenvalues[:count]
         factors = np.ones(len(eigenvalues))
@@ -94,7 +94,7 @@ class Famd(View):
         axes = self.axes[:, :count] * factors
         return Famd(axes, self.origin[:count] * factors, eigenvalues, self.inertia, Encoder())._measured(rows)
 
-    def _measured(self, rows: Features) -> "Famd":
+    def _measured(self, rows: Features) -> Famd:
         """With an encoder that has the range, deviation and quartiles of the rows' coordinates."""
         measured = rows.take(np.arange(MEASURED_ROWS)) if len(rows) > MEASURED_ROWS else rows
         projected = Features.of_numbers(self.coordinates(measured), measured.weights)

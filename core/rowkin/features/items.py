@@ -30,7 +30,7 @@ class Items(NamedTuple):
         """Set each item's cell of the (rows, any) `dense` to 1, where item 0 is in the column `first`."""
         _mark(self.starts, self.ids, dense, first)
 
-    def take(self, rows: Ints) -> "Items":
+    def take(self, rows: Ints) -> Items:
         """The rows at the given positions, which may repeat."""
         old_starts = self.starts[rows]
         lengths = self.starts[rows + 1] - old_starts
@@ -38,7 +38,7 @@ class Items(NamedTuple):
         old_entries = np.repeat(old_starts - starts[:-1], lengths) + np.arange(starts[-1])
         return Items(starts, self.ids[old_entries])
 
-    def select(self, keeps_item: Mask) -> "Items":
+    def select(self, keeps_item: Mask) -> Items:
         """Every row, with only the items that the (items,) mask keeps. They are numbered again from 0."""
         keeps_entry = keeps_item[self.ids]
         kept_before = np.append(0, np.cumsum(keeps_entry))

@@ -23,14 +23,14 @@ class Moments:
     highs: Floats
 
     @classmethod
-    def of(cls, columns: Iterable[Floats], weights: Floats) -> "Moments":
+    def of(cls, columns: Iterable[Floats], weights: Floats) -> Moments:
         """Each of `columns` is (rows,) with NaN for gaps, and `weights` is (rows,)."""
         by_column = [_moments(_read_only(column), weights) for column in columns]
         by_field = np.reshape(by_column, (-1, len(fields(cls)))).T
         return cls(*by_field)
 
     @np.errstate(invalid="ignore", over="ignore")  # A column with an infinite cell is refused, by its extremes.
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         """The moments of both sets of rows together."""
         weights = self.weights + other.weights
         divisors = np.where(weights > 0, weights, 1)

@@ -8,7 +8,7 @@ carry: a number, an array, a dataclass with `__add__`, None, or a list of those.
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,6 @@ from rowkin.kernels import parallel
 SHARDS_PER_LIMIT = 4
 """A shard is this many times smaller than `Host.shard_cells`, so that a table just over that is shared out too."""
 
-Batch = TypeVar("Batch", pa.RecordBatch, Features)
 FeatureWork = Callable[[Features, slice], Any]
 FeaturePass = Callable[[FeatureWork], Any]
 """Makes one pass over encoded batches, and returns the sum of the work's answers."""
@@ -34,7 +33,7 @@ class Parts:
 
     parts: list[Any]
 
-    def __add__(self, other: "Parts") -> "Parts":
+    def __add__(self, other: Parts) -> Parts:
         return Parts(self.parts + other.parts)
 
     def joined(self, dtype: Any) -> np.ndarray:
@@ -56,7 +55,7 @@ class Parts:
 def add(left: Any, right: Any) -> Any:
     """The sum of two answers. Lists and tuples add entry by entry, to give a list, and None adds nothing."""
     if isinstance(left, list | tuple):
-        return list(map(add, left, right))
+        return list(map(add, left, right, strict=True))
     if left is None:
         return right
     if right is None:
@@ -104,12 +103,16 @@ class Passes:
         return total
 
 
-def _sum_over(batches: Iterable[Batch], work: Callable[[Batch, slice], Any], first_row: int) -> Any:
+def _sum_over[Batch: (pa.RecordBatch, Features)](
+    batches: Iterable[Batch], work: Callable[[Batch, slice], Any], first_row: int
+) -> Any:
     answers = parallel.stream(lambda batch_and_span: work(*batch_and_span), _with_spans(batches, first_row))
     return reduce(add, answers)
 
 
-def _with_spans(batches: Iterable[Batch], first_row: int) -> Iterator[tuple[Batch, slice]]:
+def _with_spans[Batch: (pa.RecordBatch, Features)](
+    batches: Iterable[Batch], first_row: int
+) -> Iterator[tuple[Batch, slice]]:
     """Empty batches are left out."""
     start = first_row
     for batch in batches:

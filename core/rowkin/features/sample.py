@@ -48,7 +48,7 @@ class Sample:
         return len(self.features)
 
     @classmethod
-    def of(cls, features: Features, rows: Ints, is_whole: bool, ranks: Ints | None = None) -> "Sample":
+    def of(cls, features: Features, rows: Ints, is_whole: bool, ranks: Ints | None = None) -> Sample:
         """Merge the duplicates among `features`, whose numbers in the dataset are the (rows,) `rows`.
 
         `ranks` are those of `rank_columns`, for a caller that already has them.
@@ -74,11 +74,11 @@ class Sample:
     # The same rows as other features.
 
     @cached_property
-    def binned(self) -> "Sample":
+    def binned(self) -> Sample:
         """With every number as a category, and with the rows that this makes equal merged."""
         return self.seen_as(self.features.binned)
 
-    def seen_as(self, viewed: Features) -> "Sample":
+    def seen_as(self, viewed: Features) -> Sample:
         """A sample of `viewed`, which is `features` row for row in some view. Rows that are equal there are merged."""
         if viewed is self.features:
             return self
@@ -91,7 +91,7 @@ class Sample:
 
     # Fewer rows.
 
-    def subset(self, kept: Ints, weights: Floats | None = None) -> "Sample":
+    def subset(self, kept: Ints, weights: Floats | None = None) -> Sample:
         """The distinct rows at the positions `kept`, in that order. The (kept,) `weights` replace their own."""
         new_positions = np.full(len(self), -1)
         new_positions[kept] = np.arange(len(kept))
@@ -99,7 +99,7 @@ class Sample:
         is_kept = merged_into >= 0
         return Sample(self.features.take(kept, weights), self.rows[is_kept], merged_into[is_kept], self.is_whole)
 
-    def thinned(self, limit: int, importance: Floats | None = None) -> "Sample":
+    def thinned(self, limit: int, importance: Floats | None = None) -> Sample:
         """At most `limit` distinct rows, reweighted so that weighted sums over them stay unbiased.
 
         They are drawn in proportion to the (distinct rows,) `importance`, or by default to their weights.
@@ -113,7 +113,7 @@ class Sample:
         new_weights = drawn_importance * weights[kept] / importance[kept]
         return replace(self.subset(kept, new_weights), is_whole=False)
 
-    def unmerged(self, limit: int) -> tuple["Sample", Ints]:
+    def unmerged(self, limit: int) -> tuple[Sample, Ints]:
         """For methods that take no weights: a sample, and at most `limit` rising positions in its `features`.
 
         Each position occurs in proportion to its row's weight, and at least once, so `sample.features.take(positions)`
@@ -174,13 +174,13 @@ class Sample:
         return float(self.features.weights.sum()) if self.is_whole else len(self.rows)
 
     @property
-    def independent(self) -> "Sample":
+    def independent(self) -> Sample:
         """The same distinct rows, each counted once if their duplicates are copies."""
         if not self.duplicates_are_copies:
             return self
         return self.subset(np.arange(len(self)), np.ones(len(self)))
 
-    def as_evidence(self, limit: int) -> tuple["Sample", Features]:
+    def as_evidence(self, limit: int) -> tuple[Sample, Features]:
         """For statistical tests: a sample, and at most `limit` of its rows, of weight 1. Copies count once."""
         sample, positions = self.independent.unmerged(limit)
         return sample, sample.features.take(positions, np.ones(len(positions)))

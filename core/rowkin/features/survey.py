@@ -41,7 +41,7 @@ class Survey:
     has_whole_weights: bool
 
     @classmethod
-    def of(cls, batch: pa.RecordBatch, kinds: FeatureKinds, spec: FeatureSpec) -> "Survey":
+    def of(cls, batch: pa.RecordBatch, kinds: FeatureKinds, spec: FeatureSpec) -> Survey:
         weights = _row_weights(batch, kinds, spec)
         numeric_columns = (as_numbers(name, batch[name]) for name in _numeric_names(kinds))
         return cls(
@@ -57,7 +57,7 @@ class Survey:
         level_weights = self.levels[category.name]
         return [level_weights.get(level, 0) / self.total_weight for level in category.levels]
 
-    def __add__(self, other: "Survey") -> "Survey":
+    def __add__(self, other: Survey) -> Survey:
         """The survey of both sets of rows. It takes over and changes `self.levels`, which may be too large to copy."""
         for name, other_weights in other.levels.items():
             level_weights = self.levels[name]

@@ -47,11 +47,11 @@ class Table:
     `batch` is `Features`, and `span` is the slice of the table's rows that it holds. The work may run in several
     threads or on other workers; passes.py says what it can return.
     """
-    base: "Table | None" = None
+    base: Table | None = None
     """The table that this is a view of."""
 
     @classmethod
-    def read(cls, source: Source, kinds: FeatureKinds, spec: FeatureSpec, host: Host) -> "Table":
+    def read(cls, source: Source, kinds: FeatureKinds, spec: FeatureSpec, host: Host) -> Table:
         """Fit an encoder to the columns in `kinds`, and draw the pool. The package's docstring gives the steps."""
         names = list(kinds)
         if spec.row_weights:
@@ -87,7 +87,7 @@ class Table:
         )
 
     @classmethod
-    def of(cls, features: Features) -> "Table":
+    def of(cls, features: Features) -> Table:
         """A table of rows that are already encoded. It has one batch, and its pool is never a sample."""
         pool_rows = np.flatnonzero(features.weights)
         return cls(
@@ -116,7 +116,7 @@ class Table:
         """All the rows at once."""
         return self.take(np.arange(len(self)))
 
-    def through(self, view: View) -> "Table":
+    def through(self, view: View) -> Table:
         """The same rows as the view's features. Each pass applies the view again.
 
         Rows to which the view gives weight 0 leave the pool, but `weights` and `dropped` stay as they are.
@@ -175,7 +175,7 @@ class _Scan:
         order[places] = rows[np.lexsort((exact[rows], self.projections.joined(float)[rows], hashes[rows]))]
         return order
 
-    def __add__(self, other: "_Scan") -> "_Scan":
+    def __add__(self, other: _Scan) -> _Scan:
         return _Scan(
             weights=self.weights + other.weights,
             dropped=self.dropped + other.dropped,

@@ -30,7 +30,7 @@ class Chain(View):
     def apply(self, features: Features) -> Features:
         return reduce(in_view, self.views, features)
 
-    def then(self, *views: View) -> "Chain":
+    def then(self, *views: View) -> Chain:
         return Chain((*self.views, *views))
 
 

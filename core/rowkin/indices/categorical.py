@@ -59,7 +59,7 @@ def sledge_parts(supports: Floats, item_weights: Floats) -> Floats:
     is_exclusive = is_descriptor & (is_descriptor.sum(axis=0) == 1)
     counts = is_descriptor @ item_weights
     has_any = counts > 0
-    mean_count = counts.sum() / max(1, has_any.sum())
+    mean_count = counts.sum() / max(1, int(has_any.sum()))
     divisors = np.where(has_any, counts, np.inf)
     steps = np.diff(np.sort(supports, axis=1), axis=1)
 

@@ -24,7 +24,7 @@ def calinski_harabasz(statistics: Statistics) -> float:
     k = statistics.k
     grand_mean = sizes @ centroids / n
     between = sizes @ ((centroids - grand_mean) ** 2).sum(axis=1)
-    return over_spread(between, sse(statistics)) * (n - k) / (k - 1)
+    return over_spread(float(between), sse(statistics)) * (n - k) / (k - 1)
 
 
 def davies_bouldin(statistics: Statistics) -> float:

@@ -7,7 +7,6 @@ their `SharedStatistics`. So an index pays only for what it reads, and nothing f
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,14 +21,12 @@ from rowkin.statistics.pairs import Pairs
 from rowkin.statistics.summaries import PairExtremes, PairMeans
 from rowkin.statistics.tallies import Centroids, Scatter
 
-Sum = TypeVar("Sum", Centroids, Scatter)
-
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
     """One partition's statistics. Rows count by their weights, and outliers are left out unless it says otherwise."""
 
-    shared: "SharedStatistics"
+    shared: SharedStatistics
     position: int
     """The partition's place among the job's."""
 
@@ -159,7 +156,7 @@ class CentroidStatistics:
             for scatter, own, partition in zip(scatters, centroids, self._partitions, strict=True)
         ]
 
-    def _summed(self, measure: Callable[[Features, Ints, int], Sum]) -> list[Sum]:
+    def _summed[Sum: (Centroids, Scatter)](self, measure: Callable[[Features, Ints, int], Sum]) -> list[Sum]:
         """One pass: for each partition, the sum over batches of `measure(batch, its labels, the partition's place)`."""
 
         def of_batch(batch: Features, rows: slice) -> list[Sum]:

@@ -61,4 +61,5 @@ def cdr(statistics: Statistics) -> Value:
     SLEDgeHammer paper, whose equations 13 to 16 these are.
     """
     extremes = statistics.extremes
-    return Value(statistics.sizes @ extremes.unevenness / statistics.sizes.sum(), sample_rows=extremes.sample_rows)
+    unevenness = float(statistics.sizes @ extremes.unevenness)
+    return Value(unevenness / statistics.sizes.sum(), sample_rows=extremes.sample_rows)

@@ -35,7 +35,7 @@ class _Sums:
     census: Census
 
     @classmethod
-    def of(cls, prediction: Prediction, weights: Floats | None, earlier_centroids: Centroids) -> "_Sums":
+    def of(cls, prediction: Prediction, weights: Floats | None, earlier_centroids: Centroids) -> _Sums:
         features = prediction.features
         if weights is not None:
             features = replace(features, weights=np.where(features.dropped, 0, weights))
@@ -48,7 +48,7 @@ class _Sums:
             Census.of(features, prediction.unseen),
         )
 
-    def __add__(self, other: "_Sums") -> "_Sums":
+    def __add__(self, other: _Sums) -> _Sums:
         return _Sums(
             self.centroids + other.centroids,
             self.scatter + other.scatter,

@@ -115,7 +115,7 @@ def baskets(rows: int, k: int = 5, items: int = 1000, length: int = 12, noise: f
 
 
 def _distinct_corners(count: int, columns: int, random: np.random.Generator) -> Floats:
-    corners: dict[bytes, Floats] = {}
+    corners: dict[bytes, Ints] = {}
     while len(corners) < count:
         corner = random.choice([0.25, 0.75], columns)
         corners[corner.tobytes()] = corner

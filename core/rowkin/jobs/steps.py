@@ -17,7 +17,7 @@ from rowkin.distances.space import Metric
 from rowkin.features.famd import Famd
 from rowkin.features.source import Source
 from rowkin.features.table import Table
-from rowkin.host import Answer, Host, Piece
+from rowkin.host import Host
 from rowkin.indices.inputs import SharedStatistics
 from rowkin.indices.scoring import Request, applicable, name_of, score
 from rowkin.jobs.checks import check, described_kinds
@@ -71,7 +71,7 @@ class Steps:
             skipped += missed
         return partitions, skipped
 
-    def spread(self, work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> list[Answer]:
+    def spread[Piece, Answer](self, work: Callable[[Piece], Answer], pieces: Sequence[Piece]) -> list[Answer]:
         """`Host.spread`, which also brings back the notes that the work makes on another worker."""
         replies = self.host.spread(lambda piece: (work(piece), list(self.context.notes)), pieces)
         for _, notes in replies:
@@ -79,7 +79,7 @@ class Steps:
                 self.context.note(note)
         return [answer for answer, _ in replies]
 
-    def once(self, work: Callable[[], Answer]) -> Answer:
+    def once[Answer](self, work: Callable[[], Answer]) -> Answer:
         """Have one worker do the work, however many take part in the job."""
         [answer] = self.spread(lambda _: work(), [None])
         return answer

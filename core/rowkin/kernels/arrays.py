@@ -6,7 +6,8 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[np.float64]
+"""It stands for single precision too, which a few large arrays have."""
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 

@@ -5,16 +5,14 @@ Neither cache takes a lock. Threads that race may both make a value, and then al
 
 import functools
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     from functools import cached_property as cached_property
 else:
 
     class cached_property(functools.cached_property):
-        """Python 3.11's own holds one lock for all instances, so threads on different batches would take turns."""
+        """The standard one gives each racing thread its own value, and then nothing kept on that value is shared."""
 
         def __get__(self, instance: Any, owner: Any = None) -> Any:
             if instance is None:
@@ -22,7 +20,7 @@ else:
             return vars(instance).setdefault(self.attrname, self.func(instance))
 
 
-def cached_function(function: Function) -> Function:
+def cached_function[Function: Callable[..., Any]](function: Function) -> Function:
     """A `cached_property` of the first argument, for a function that its class knows nothing of.
 
     Any other arguments are positional and hashable, and each combination of them has a value of its own.

@@ -11,14 +11,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from rowkin.kernels.cgroups import core_limit
-
-Piece = TypeVar("Piece")
-Answer = TypeVar("Answer")
 
 _THREAD_NAME = "rowkin-kernel"
 _PIECES_PER_THREAD = 2
@@ -42,7 +39,7 @@ def _pool(threads: int, _process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix=_THREAD_NAME)
 
 
-def stream(work: Callable[[Piece], Answer], pieces: Iterable[Piece]) -> Iterator[Answer]:
+def stream[Piece, Answer](work: Callable[[Piece], Answer], pieces: Iterable[Piece]) -> Iterator[Answer]:
     """Like `map`, in parallel, holding only a few pieces at a time. Nested calls run in their caller's thread."""
     threads = thread_count()
     # The pool's threads must not wait for the pool, which could have none left to do the work.
@@ -64,7 +61,7 @@ def stream(work: Callable[[Piece], Answer], pieces: Iterable[Piece]) -> Iterator
         yield pending.popleft().result()
 
 
-def each(work: Callable[[Piece], Answer], pieces: Iterable[Piece]) -> list[Answer]:
+def each[Piece, Answer](work: Callable[[Piece], Answer], pieces: Iterable[Piece]) -> list[Answer]:
     """The answer for each piece, in the pieces' order, worked out in parallel."""
     return list(stream(work, pieces))
 

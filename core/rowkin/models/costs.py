@@ -34,7 +34,7 @@ class CentreRule(NamedTuple):
     """The categories before this place have one level in each row, and the rest are baskets."""
 
     @classmethod
-    def of(cls, encoder: Encoder, centre: int = MEAN, factor: float = 1.0) -> "CentreRule":
+    def of(cls, encoder: Encoder, centre: int = MEAN, factor: float = 1.0) -> CentreRule:
         """`factor` weighs the categories against the numbers. At 0, only numbers count."""
         return cls(centre, encoder.category_weights * factor, encoder.first_items, len(encoder.coded))
 
@@ -56,7 +56,7 @@ class Costs(NamedTuple):
     """(1, padded clusters). An empty cluster, or one that only pads the lanes, has an infinite offset."""
 
     @classmethod
-    def of_centres(cls, means: Floats, item_costs: Floats, offsets: Floats) -> "Costs":
+    def of_centres(cls, means: Floats, item_costs: Floats, offsets: Floats) -> Costs:
         """Lay out (clusters, numbers) means, (clusters, items) costs and (clusters,) offsets along the lanes."""
         padding = padded(len(offsets), NARROW) - len(offsets)
 

@@ -17,7 +17,7 @@ class Embedding(View):
     """The same rows, with one number for each axis of the embedding."""
 
     @classmethod
-    def of(cls, features: Features, coordinates: Floats) -> "Embedding":
+    def of(cls, features: Features, coordinates: Floats) -> Embedding:
         """From the embedded rows and their (rows, axes) coordinates."""
         exemplars = Exemplars(features, Metric.plain(features.encoder))
         return cls(exemplars, Features.of_numbers(coordinates, features.weights))

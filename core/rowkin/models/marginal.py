@@ -38,7 +38,7 @@ class _Conditional(NamedTuple):
     """(numbers,): M, in the first places."""
 
     @classmethod
-    def empty(cls, count: int) -> "_Conditional":
+    def empty(cls, count: int) -> _Conditional:
         deviations, gradients = np.zeros((2, count, NARROW))
         return cls(deviations, gradients, np.zeros((count * count, NARROW)), np.zeros(count, np.int64))
 

@@ -81,7 +81,7 @@ class MixtureFamily:
     """(numbers,), in those units."""
 
     @classmethod
-    def of(cls, features: Features, covariance: str) -> "MixtureFamily":
+    def of(cls, features: Features, covariance: str) -> MixtureFamily:
         """With the scales of these rows. A table with no numbers is always `diagonal`."""
         encoder = features.encoder
         scales = mixture_scales(features)

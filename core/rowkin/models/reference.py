@@ -28,7 +28,7 @@ class ReferenceSample:
     """The job's distance."""
 
     @classmethod
-    def of(cls, table: Table, metric: Metric) -> "ReferenceSample":
+    def of(cls, table: Table, metric: Metric) -> ReferenceSample:
         """Evenly spaced rows of the table's pool, with duplicates apart."""
         pool = table.pool
         limit = row_limit(table.encoder)
@@ -40,7 +40,7 @@ class ReferenceSample:
         return cls(pool.features.take(pool.merged_into[::step], table.weights[rows]), rows, is_whole, metric)
 
     @classmethod
-    def _by_weight(cls, table: Table, metric: Metric, limit: int) -> "ReferenceSample":
+    def _by_weight(cls, table: Table, metric: Metric, limit: int) -> ReferenceSample:
         """Even steps could miss a row that holds much of the weight. A row's weight becomes how often it is drawn."""
         pool = table.pool
         weights = table.weights[pool.rows]

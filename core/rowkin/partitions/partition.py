@@ -28,7 +28,7 @@ class MembershipSums:
     log_likelihood: float | None
 
     @classmethod
-    def of(cls, placement: Placement, weights: Floats) -> "MembershipSums | None":
+    def of(cls, placement: Placement, weights: Floats) -> MembershipSums | None:
         """Over the rows that are not outliers. None if the model gives no memberships."""
         memberships = placement.memberships
         if memberships is None:
@@ -40,7 +40,7 @@ class MembershipSums:
             log_likelihood = float(placement.log_likelihoods @ counted)
         return cls(memberships**2 @ counted, entropy, log_likelihood)
 
-    def __add__(self, other: "MembershipSums") -> "MembershipSums":
+    def __add__(self, other: MembershipSums) -> MembershipSums:
         log_likelihood = None
         if self.log_likelihood is not None and other.log_likelihood is not None:
             log_likelihood = self.log_likelihood + other.log_likelihood
@@ -55,13 +55,13 @@ class ClusterSizes:
     weights: Floats
 
     @classmethod
-    def of(cls, labels: Ints, weights: Floats) -> "ClusterSizes":
+    def of(cls, labels: Ints, weights: Floats) -> ClusterSizes:
         k = max(0, int(labels.max())) + 1
         sizes = cls(np.zeros(k, np.int64), np.zeros(k))
         _count(labels, weights, sizes.rows, sizes.weights)
         return sizes
 
-    def __add__(self, other: "ClusterSizes") -> "ClusterSizes":
+    def __add__(self, other: ClusterSizes) -> ClusterSizes:
         if len(self.rows) < len(other.rows):
             return other + self
         total = ClusterSizes(self.rows.copy(), self.weights.copy())
@@ -90,7 +90,7 @@ class Partition:
     """For a partition that was read from a column, each cluster's value there."""
 
     @classmethod
-    def numbered(cls, table: Table, labels: Ints, sizes: ClusterSizes, **fields: Any) -> "Partition":
+    def numbered(cls, table: Table, labels: Ints, sizes: ClusterSizes, **fields: Any) -> Partition:
         """Renumber `labels` in place, largest cluster first. The rows of a cluster with no weight become outliers."""
         order = _largest_first(table, labels, sizes)
         numbering = np.full(len(sizes.rows), OUTLIER, LABEL)

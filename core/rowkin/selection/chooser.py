@@ -42,7 +42,7 @@ class Chooser:
 
     @classmethod
     @cache
-    def shipped(cls) -> "Chooser":
+    def shipped(cls) -> Chooser:
         with np.load(WEIGHTS_FILE, allow_pickle=False) as arrays:
             return cls(**arrays)
 

@@ -51,7 +51,7 @@ class PartitionPool:
     def __len__(self) -> int:
         return len(self.members)
 
-    def __add__(self, other: "PartitionPool") -> "PartitionPool":
+    def __add__(self, other: PartitionPool) -> PartitionPool:
         members = np.append(self.members, other.members)
         order = np.lexsort((np.append(self.ks, other.ks), members))
         return PartitionPool(members[order], np.vstack([self.labels, other.labels])[order])

@@ -46,7 +46,7 @@ class Search:
     @classmethod
     def of(
         cls, rows: int, ks: list[int], pool: PartitionPool, measured: Measured, chooser: Chooser, is_large_enough: Mask
-    ) -> "Search":
+    ) -> Search:
         """The mask is (partitions,). Some partition has one of the job's rising `ks`."""
         scores = chooser.scores(inputs_of(pool, measured))
         free_beliefs = beliefs_from(scores, measured.rand)
@@ -101,7 +101,7 @@ class SearchPlan(NamedTuple):
     """Those that are tried at first, rising."""
 
     @classmethod
-    def of(cls, views: Views, ks: list[int], budget: float, highest_k: int) -> "SearchPlan":
+    def of(cls, views: Views, ks: list[int], budget: float, highest_k: int) -> SearchPlan:
         """A table that seems to have many groups is searched for them whatever the `ks`: they decide its structure.
 
         The answer can then have that many too, up to `highest_k`.

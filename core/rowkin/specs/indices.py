@@ -50,7 +50,7 @@ class Sledge(Spec):
     )
 
     @model_validator(mode="after")
-    def _some_weight(self) -> "Sledge":
+    def _some_weight(self) -> Sledge:
         if self.weights is not None and not any(self.weights):
             raise InvalidInput("Give at least one of the four weights a value above 0.")
         return self

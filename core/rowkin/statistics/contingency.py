@@ -21,7 +21,7 @@ class Contingency:
     """(left clusters, right clusters): the weight of the rows that are in both. Empty clusters are left out."""
 
     @classmethod
-    def of(cls, left: Ints, right: Ints, weights: Floats) -> "Contingency":
+    def of(cls, left: Ints, right: Ints, weights: Floats) -> Contingency:
         """From two (rows,) arrays of labels and the rows' weights. Rows that either side has `DROPPED` do not count."""
         counts = cross_tabulate(left, right, weights)
         return cls(counts[counts.any(axis=1)][:, counts.any(axis=0)])
@@ -67,7 +67,7 @@ class Contingency:
         return float((in_both - expected) / (best - expected))
 
 
-def _ordered_pairs(sizes: Floats) -> float:
+def _ordered_pairs(sizes: Floats | float) -> float:
     return np.sum(sizes * (sizes - 1))
 
 

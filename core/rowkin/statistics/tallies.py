@@ -82,11 +82,11 @@ class Centroids:
     counts: Floats
 
     @classmethod
-    def of(cls, features: Features, labels: Ints, k: int) -> "Centroids":
+    def of(cls, features: Features, labels: Ints, k: int) -> Centroids:
         """Of the `k` clusters in the (rows,) `labels`."""
         return cls(features.encoder, *tally_rows(features, labels, k))
 
-    def __add__(self, other: "Centroids") -> "Centroids":
+    def __add__(self, other: Centroids) -> Centroids:
         return Centroids(self.encoder, self.sizes + other.sizes, self.sums + other.sums, self.counts + other.counts)
 
     @property
@@ -151,7 +151,7 @@ class Scatter:
     """(k,): the largest distance."""
 
     @classmethod
-    def of(cls, features: Features, labels: Ints, centroids: Centroids) -> "Scatter":
+    def of(cls, features: Features, labels: Ints, centroids: Centroids) -> Scatter:
         """Of the rows about the centroids that their (rows,) `labels` name. Those may be of other rows."""
         k = len(centroids.sizes)
         scatter = cls(np.zeros_like(centroids.sums), squares=np.zeros(k), distances=np.zeros(k), radii=np.zeros(k))
@@ -169,7 +169,7 @@ class Scatter:
         )
         return scatter
 
-    def without_rounding(self, centroids: Centroids, rows: Ints) -> "Scatter":
+    def without_rounding(self, centroids: Centroids, rows: Ints) -> Scatter:
         """With exactly 0 for each cluster of identical rows, which lie only as far from their mean as it was rounded.
 
         A mean of n values is off by at most n roundings of its own size. `rows` is (k,), and has each cluster's n.
@@ -182,7 +182,7 @@ class Scatter:
             self.column_squares * varies[:, None], self.squares * varies, self.distances * varies, self.radii * varies
         )
 
-    def __add__(self, other: "Scatter") -> "Scatter":
+    def __add__(self, other: Scatter) -> Scatter:
         return Scatter(
             self.column_squares + other.column_squares,
             self.squares + other.squares,

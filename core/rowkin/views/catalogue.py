@@ -33,7 +33,7 @@ LISTED_NAMES = 8
 
 
 @cached_function
-def views_of(context: Context) -> "Views":
+def views_of(context: Context) -> Views:
     """Kept with the context, so that all of a job's algorithms share the work."""
     # A copy, since a cycle of references would keep the table in memory after the job.
     return Views(replace(context))

@@ -34,7 +34,7 @@ class Survey:
     """The share of a column's values, at each end, that is too small to be a cluster and so sets no scale."""
 
     @classmethod
-    def of(cls, rows: Features, least_share: float) -> "Survey":
+    def of(cls, rows: Features, least_share: float) -> Survey:
         """`least_share` is that of the rows in the smallest cluster."""
         two_valued = two_valued_numbers(rows)
         if two_valued:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 def _known_encoding(name: str) -> str:
     try:
         b" ".decode(name, "ignore")
-    except (LookupError, UnicodeError):
+    except LookupError, UnicodeError:
         raise ValueError(f"There is no text encoding {name!r}. Use a name such as utf-8 or cp1250.") from None
     return codecs.lookup(name).name
 

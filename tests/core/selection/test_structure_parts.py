@@ -100,7 +100,7 @@ def test_the_correlations_behind_answers_are_recovered(random):
     ranks = np.column_stack([np.digitize(normals[:, 1], [0.8]), np.digitize(normals[:, 2], [-1, 0, 0.3])])
     ranks[random.random(ranks.shape) < 0.2] = -1
     scales = [Scale.of(column) for column in ranks.T]
-    scores = np.column_stack([normals[:, 0], *map(Scale.scores, scales, ranks.T)])
+    scores = np.column_stack([normals[:, 0], *map(Scale.scores, scales, ranks.T, strict=True)])
     np.testing.assert_allclose(latent_correlations(scores, ranks >= 0, scales), CORRELATIONS, atol=0.025)
 
 

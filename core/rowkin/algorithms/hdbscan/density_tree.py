@@ -42,7 +42,7 @@ class Region:
     """Its place in the ordering."""
     birth: float
     """The level at which its parent splits."""
-    children: list["Region"] = field(default_factory=list)
+    children: list[Region] = field(default_factory=list)
     stability: float = 0.0
     """Σ over its rows of 1 / (the level at which the row leaves it) − 1 / birth."""
     border: Ints = field(default_factory=lambda: np.empty(0, np.int64))

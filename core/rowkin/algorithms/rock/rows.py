@@ -42,7 +42,7 @@ class Rows:
         return len(self.copies)
 
     @classmethod
-    def of(cls, context: Context, spec: Neighbours, limit: int | None = None) -> "Rows":
+    def of(cls, context: Context, spec: Neighbours, limit: int | None = None) -> Rows:
         """At most `limit` rows. By default as many as the spec says, or all where that is affordable."""
         pool = context.table.pool.binned
         if limit is None:

@@ -38,7 +38,7 @@ class _Part(NamedTuple):
     is_minor: bool = False
 
     @classmethod
-    def of(cls, claims: Claims, cluster: int, place: int) -> "_Part":
+    def of(cls, claims: Claims, cluster: int, place: int) -> _Part:
         return cls(claims.claims[place], claims.phrase(cluster, place), claims.grades[cluster, place] < Grade.LARGE)
 
 

@@ -64,7 +64,7 @@ class Claims:
         margins: Floats | float = 0,
         best_grade: Ints | int = Grade.LARGE,
         is_stronger: Mask | bool = False,
-    ) -> "Claims":
+    ) -> Claims:
         """`sizes` is (clusters,). `margins` are how much too high the shares may be, where they come from a sample.
 
         Whatever its shares, no claim gets more than its `best_grade`, which may differ by cluster and claim.
@@ -83,7 +83,7 @@ class Claims:
         return cls(claims, shares, shares - others, np.minimum(grades, best_grade), is_most, is_stronger)
 
     @classmethod
-    def joined(cls, parts: Sequence["Claims"]) -> "Claims":
+    def joined(cls, parts: Sequence[Claims]) -> Claims:
         return cls(
             claims=[claim for part in parts for claim in part.claims],
             shares=np.hstack([part.shares for part in parts]),

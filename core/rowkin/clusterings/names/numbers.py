@@ -114,7 +114,7 @@ class Measures:
     words: Shortener
 
     @classmethod
-    def of(cls, reference: ReferenceSample, words: Shortener) -> "Measures":
+    def of(cls, reference: ReferenceSample, words: Shortener) -> Measures:
         features = reference.features
         baskets = features.encoder.categories[len(features.encoder.coded) :]
         values = np.hstack([features.values, _basket_sizes(features)])

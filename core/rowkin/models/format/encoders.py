@@ -1,7 +1,7 @@
 """Encoders, and the writer and reader that let a file's records share them."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field
@@ -17,7 +17,6 @@ from rowkin.models.format.arrays import (
     require,
 )
 
-Made = TypeVar("Made")
 EncoderPlace = int
 """In the file's list of encoders."""
 
@@ -131,7 +130,7 @@ class Writer(ArrayWriter):
         self.encoders: list[Encoder] = []
         self._records: dict[int, Any] = {}
 
-    def once(self, part: object, describe: Callable[[], Made]) -> Made:
+    def once[Made](self, part: object, describe: Callable[[], Made]) -> Made:
         """For what a job's predictors share, so that the arrays that are cut from it are stored once too."""
         if id(part) not in self._records:
             self._records[id(part)] = describe()
@@ -157,7 +156,7 @@ class Reader(ArrayReader):
         require(0 <= place < len(self._encoders), f"it has no encoder {place}")
         return self.once(place, self._encoders[place].load)
 
-    def once(self, key: Hashable, load: Callable[[], Made]) -> Made:
+    def once[Made](self, key: Hashable, load: Callable[[], Made]) -> Made:
         """For what a job's predictors share, so that they also share what is derived from it."""
         if key not in self._loaded:
             self._loaded.setdefault(key, load())

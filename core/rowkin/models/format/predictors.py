@@ -37,7 +37,7 @@ ByKind = Field(discriminator="kind")
 class ViewedRecord(FormatRecord):
     kind: Literal["viewed"] = "viewed"
     view: Annotated[FamdRecord | EmbeddingRecord | PreparationRecord | OutlierGuardRecord | DummiesRecord, ByKind]
-    model: "ModelRecord"
+    model: ModelRecord
 
     @classmethod
     def of(cls, viewed: Viewed, writer: Writer) -> Self:

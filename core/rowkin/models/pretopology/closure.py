@@ -40,7 +40,7 @@ class Pseudoclosure(NamedTuple):
     """(clauses,): the rule in disjunctive normal form. Bit i is set in the clauses that need network i to hold."""
 
     @classmethod
-    def of(cls, networks: list[sparse.csr_array], thresholds: list[float], clauses: list[int]) -> "Pseudoclosure":
+    def of(cls, networks: list[sparse.csr_array], thresholds: list[float], clauses: list[int]) -> Pseudoclosure:
         """From each network's (rows, rows) weights."""
         count = len(networks)
         rows = networks[0].shape[0]
@@ -66,7 +66,7 @@ class _GrowingSet(NamedTuple):
     """The rows on which the present step will test the rule."""
 
     @classmethod
-    def empty(cls, pseudoclosure: Pseudoclosure) -> "_GrowingSet":
+    def empty(cls, pseudoclosure: Pseudoclosure) -> _GrowingSet:
         rows = pseudoclosure.rows
         return cls(
             members=np.zeros(rows, np.uint32),

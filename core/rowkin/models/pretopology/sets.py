@@ -25,7 +25,7 @@ class Sets(NamedTuple):
     """(rows,)."""
 
     @classmethod
-    def of(cls, bits: Ints, row_weights: Floats, least_size: float = 0) -> "Sets":
+    def of(cls, bits: Ints, row_weights: Floats, least_size: float = 0) -> Sets:
         """Measure the sets in `bits`, and keep those of at least `least_size`."""
         is_weighted = np.zeros(bits.shape[1] * 64, bool)
         is_weighted[: len(row_weights)] = row_weights != 1
@@ -35,7 +35,7 @@ class Sets(NamedTuple):
         order = np.argsort(-unsorted.sizes, kind="stable")
         return unsorted.take(order[unsorted.sizes[order] >= least_size])
 
-    def take(self, kept: Ints | Mask) -> "Sets":
+    def take(self, kept: Ints | Mask) -> Sets:
         return self._replace(bits=self.bits[kept], sizes=self.sizes[kept])
 
     def members(self, which: int | slice = slice(None)) -> Mask:
@@ -43,11 +43,11 @@ class Sets(NamedTuple):
         packed = self.bits[which].view(np.uint8)
         return np.unpackbits(packed, axis=-1, count=len(self.row_weights), bitorder="little").view(bool)
 
-    def unattracted(self, attraction: float) -> "Sets":
+    def unattracted(self, attraction: float) -> Sets:
         """The sets that no earlier set attracts."""
         return self.take(_kept_sets(self, attraction, mutually=False))
 
-    def without_equivalents(self, attraction: float) -> "Sets":
+    def without_equivalents(self, attraction: float) -> Sets:
         """From the largest set down, drop each that is equivalent to a kept one: the two attract each other."""
         return self.take(_kept_sets(self, attraction, mutually=True))
 

@@ -21,7 +21,7 @@ class Comparison(NamedTuple):
     """(partitions, clusters): each cluster's highest Jaccard similarity with a cluster of that partition."""
 
     @classmethod
-    def of(cls, stack: Stack) -> "Comparison":
+    def of(cls, stack: Stack) -> Comparison:
         count = len(stack.labels)
         comparison = cls(np.empty((count, count)), np.zeros((count, len(stack.sizes)), np.float32))
         parallel.each(lambda piece: _compare(stack, piece, comparison), range(PIECES))

@@ -26,7 +26,7 @@ class LatentClasses(NamedTuple):
     """(columns,): the mean number of items in a row. It is 1, but for gaps and baskets."""
 
     @classmethod
-    def of(cls, stack: Stack, features: Features, rows: float) -> "LatentClasses":
+    def of(cls, stack: Stack, features: Features, rows: float) -> LatentClasses:
         """The features count as that many `rows` of evidence."""
         encoder = features.encoder
         counts = _item_counts(stack, features.items.starts, features.items.ids, encoder.item_count)

@@ -26,7 +26,7 @@ class Gaussians(NamedTuple):
     """(rows, numbers), centred."""
 
     @classmethod
-    def of(cls, stack: Stack, features: Features, rows: float) -> "Gaussians":
+    def of(cls, stack: Stack, features: Features, rows: float) -> Gaussians:
         """From numbers with no gaps, which count as that many `rows` of evidence."""
         points = np.ascontiguousarray(features.scaled - stack.weights @ features.scaled)
         scales = mixture_scales(features)

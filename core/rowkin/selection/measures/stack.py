@@ -22,7 +22,7 @@ class Stack(NamedTuple):
     """(clusters,): each one's share of the weight."""
 
     @classmethod
-    def of(cls, labels: Ints, weights: Floats) -> "Stack":
+    def of(cls, labels: Ints, weights: Floats) -> Stack:
         weights = weights / weights.sum()
         bounds = np.append(0, np.cumsum(labels.max(axis=1).astype(int) + 1))
         sizes = _totals(labels, weights, bounds, np.ones((len(weights), 1)))

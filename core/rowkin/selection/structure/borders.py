@@ -29,7 +29,7 @@ class Borders:
     """(rows, up to NEIGHBOURS), nearest first."""
 
     @classmethod
-    def of(cls, points: Floats) -> "Borders":
+    def of(cls, points: Floats) -> Borders:
         """Of two or more distinct (rows, columns) points."""
         features = Features.of_numbers(points, np.ones(len(points)))
         return cls(neighbour_graph(features, Metric("euclidean"), NEIGHBOURS).neighbours)

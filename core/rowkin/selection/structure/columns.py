@@ -36,7 +36,7 @@ class Amounts:
     """The value of a spike at the high end, or inf."""
 
     @classmethod
-    def of(cls, rows: Features) -> "Amounts":
+    def of(cls, rows: Features) -> Amounts:
         """Judged from unweighted rows."""
         count = rows.values.shape[1]
         is_amount = np.zeros(count, bool)

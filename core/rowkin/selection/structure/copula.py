@@ -76,7 +76,7 @@ def scores_and_cloud(
         amount_scores[:, j] = (scores - scores.mean()) / scores.std()
     ranks = _ordered(answers, is_nominal)
     scales = [Scale.of(column) for column in ranks.T]
-    real = np.column_stack([amount_scores, *map(Scale.scores, scales, ranks.T)])
+    real = np.column_stack([amount_scores, *map(Scale.scores, scales, ranks.T, strict=True)])
     correlations = latent_correlations(real, ranks >= 0, scales)
 
     gaps = np.tile(ranks < 0, (math.ceil(cloud_rows / len(ranks)), 1))
@@ -95,7 +95,7 @@ class Scale(NamedTuple):
     """(levels,): of the normal within each stretch."""
 
     @classmethod
-    def of(cls, ranks: Ints) -> "Scale":
+    def of(cls, ranks: Ints) -> Scale:
         """From (rows,) ranks, negative for gaps, with none unused."""
         counts = np.bincount(ranks[ranks >= 0])
         shares = counts / counts.sum()

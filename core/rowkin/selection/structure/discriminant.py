@@ -20,7 +20,7 @@ class Discriminant(NamedTuple):
     """(k, k): the Mahalanobis inner products of the clusters' means."""
 
     @classmethod
-    def of(cls, points: Floats, labels: Ints, weights: Floats) -> "Discriminant":
+    def of(cls, points: Floats, labels: Ints, weights: Floats) -> Discriminant:
         """From (rows, columns) points with (rows,) labels and weights. No cluster is empty."""
         members = one_hot(labels, weights, labels.max() + 1)
         means = members @ points / members.sum(axis=1, keepdims=True)

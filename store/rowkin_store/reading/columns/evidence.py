@@ -108,7 +108,7 @@ class Evidence:
             evidence._count(coded(cells))
         return evidence
 
-    def restarted(self) -> "Evidence":
+    def restarted(self) -> Evidence:
         """Evidence to gather from the first row again, in which the notations that are ruled out stay so."""
         trials = {notation: trial if trial.is_ruled_out else NotationTrial() for notation, trial in self.trials.items()}
         return Evidence(self.gaps, self.source, trials)

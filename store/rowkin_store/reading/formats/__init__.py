@@ -101,6 +101,6 @@ def _unpacked(path: Path, limits: ReadLimits) -> Path:
                     raise TooLarge(
                         f"The gzip file unpacks to more than the limit, or to over {_MOST_GZIP_RATIO} times its size."
                     )
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         raise InvalidInput("The gzip file is damaged or cut short. Upload it again.") from None
     return copy

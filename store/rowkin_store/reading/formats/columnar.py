@@ -65,7 +65,7 @@ def _as_supported_type(name: str, cells: pa.Array) -> pa.Array:
         if pa.types.is_duration(cells.type):
             return in_seconds(cells)
         return cells.cast(pa.string())
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+    except pa.ArrowNotImplementedError, pa.ArrowInvalid:
         raise InvalidInput(
             f"Column {name!r} has the type {cells.type}, which is no table cell. Flatten or drop it."
         ) from None

@@ -32,7 +32,7 @@ def open_flat_json(path: Path, limits: ReadLimits) -> RawTable | None:
             return None
         check_width(len(schema), limits)
         is_exact = _copy_to_arrow(json_lines, schema, arrow_file)
-    except (pa.ArrowException, UnicodeError):
+    except pa.ArrowException, UnicodeError:
         return None
     if not is_exact:
         return None

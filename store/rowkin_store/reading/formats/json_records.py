@@ -65,7 +65,7 @@ def text_array(name: str, values: list[Any]) -> pa.Array:
     try:
         cells = pa.array(values)
         return cells.cast(pa.list_(pa.string())) if pa.types.is_list(cells.type) else cells
-    except (pa.ArrowException, UnicodeError):
+    except pa.ArrowException, UnicodeError:
         raise InvalidInput(f"The field {name!r} must hold single values throughout, or lists of them.") from None
 
 
