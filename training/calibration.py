@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from rowkin.selection.chooser import beliefs_from, signs_of_success
 
-REGULARISATION = 0.1
+REGULARISATION = 10
 GENERATED_WEIGHT = 0.04
 """Users bring real tables, on which the classes are far harder to find than in generated ones."""
 
@@ -32,7 +32,7 @@ def fit_calibration(picks):
     weights = np.array([pick.weight for pick in picks])
     means = signs.mean(axis=0)
     deviations = signs.std(axis=0) + 1e-3
-    regression = LogisticRegression(C=REGULARISATION, max_iter=1000).fit(
+    regression = LogisticRegression(alpha=REGULARISATION, max_iter=1000).fit(
         np.tile((signs - means) / deviations, (2, 1)),
         np.repeat([1, 0], len(picks)),
         np.concatenate([weights * aris, weights * (1 - aris)]),

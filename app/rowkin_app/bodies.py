@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, get_args
 
-import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import from_json
 
 from rowkin.errors import InvalidInput, TooLarge, unknown
+from rowkin_store.json_outline import depth_of, outside_strings
 from rowkin_store.requests import KINDS
 
 NOT_AN_OBJECT = "The body must be a JSON object, sent with `Content-Type: application/json`."
@@ -20,7 +20,6 @@ MAX_SPEC_VALUES = 100_000
 _MAX_SENTENCES = 5
 _MAX_LISTED_ERRORS = 10_000
 """Pydantic lists all of its errors or none, and holds Python's lock while it does."""
-_ALL_BUT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 class Unparsed:
@@ -32,7 +31,7 @@ class Unparsed:
 
 def parse_spec(body: Unparsed, form: Any, max_depth: int) -> Any:
     """Like `parse`, for a body that is parsed in the API's process and may be stored."""
-    if _outside_strings(body.content).count(b",") >= MAX_SPEC_VALUES:
+    if outside_strings(body.content).count(b",") >= MAX_SPEC_VALUES:
         raise TooLarge(f"The JSON has more than {MAX_SPEC_VALUES:,} values. Send fewer.")
     if rb"\u0000" in body.content.replace(rb"\\", b""):
         raise InvalidInput("The JSON holds a NUL character, which no name or value can. Remove it.")
@@ -41,7 +40,8 @@ def parse_spec(body: Unparsed, form: Any, max_depth: int) -> Any:
 
 def parse(body: Unparsed, form: Any, max_depth: int) -> Any:
     """The body as `form`, which is a model or a tagged union of them. Raises `InvalidInput`."""
-    _check_depth(body.content, max_depth)
+    if depth_of(body.content) > max_depth:
+        raise TooLarge(f"The JSON is nested more than {max_depth} deep. No request needs that.")
     try:
         value = from_json(body.content.removeprefix(codecs.BOM_UTF8))  # It refuses a lone surrogate, too.
     except ValueError as error:
@@ -66,18 +66,6 @@ def in_words(errors: Sequence[Mapping[str, Any]], form: Any = None) -> str:
 @cache
 def _adapter(form: Any) -> TypeAdapter[Any]:
     return TypeAdapter(form)
-
-
-def _outside_strings(content: bytes) -> bytes:
-    unescaped = content.replace(rb"\\", b"").replace(rb"\"", b"")
-    return b"".join(unescaped.split(b'"')[::2])
-
-
-def _check_depth(content: bytes, limit: int) -> None:
-    brackets = np.frombuffer(_outside_strings(content).translate(None, _ALL_BUT_BRACKETS), np.uint8)
-    steps = np.where(np.isin(brackets, list(b"[{")), 1, -1)
-    if steps.cumsum().max(initial=0) > limit:
-        raise TooLarge(f"The JSON is nested more than {limit} deep. No request needs that.")
 
 
 def _sentence(error: Mapping[str, Any], form: Any) -> str:

@@ -23,3 +23,11 @@ from tests.store.reading.files import VARIANTS, customers, ingest_isolated, read
 def test_limits(content, limits):
     with pytest.raises(TooLarge):
         read(content, limits, reader=ingest_isolated)
+
+
+@pytest.mark.parametrize(
+    "cell", ["[" * 9999 + "]" * 9999, "[" + '{"b":' * 9999 + "1" + "}" * 9999 + "]"], ids=["lists", "objects"]
+)
+def test_a_deep_cell_is_refused_for_its_shape_and_not_for_the_memory_that_it_took(cell):
+    with pytest.raises(TooLarge, match="nested too deeply"):
+        read(f'[{{"a": {cell}}}]', reader=ingest_isolated)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from rowkin_store.json_outline import depth_of
 from rowkin_store.reading.columns.notations import EXACT_INTEGER_LIMIT
 from rowkin_store.reading.formats.columnar import open_arrow
 from rowkin_store.reading.formats.json_records import locate_record
@@ -59,8 +60,10 @@ def _flat_schema(json_lines: Path) -> pa.Schema | None:
         first_line = file.readline(_READ_OPTIONS.block_size)
         next_lines = file.read(_PREVIEW_BYTES).splitlines(keepends=True)[:_PREVIEW_RECORDS]
     preview = first_line + b"".join(line for line in next_lines if line.endswith(b"\n"))
+    if depth_of(preview) > 1:  # Arrow would take gigabytes to infer the type of a deep field.
+        return None
     inferred = pyarrow.json.read_json(io.BytesIO(preview)).schema
-    if len(inferred) == 0 or any(pa.types.is_nested(field.type) for field in inferred):
+    if len(inferred) == 0:
         return None
     return pa.schema({field.name: _type_to_parse_as(field.type) for field in inferred})
 

@@ -9,12 +9,14 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from rowkin.errors import InvalidInput, TooLarge
+from rowkin_store.json_outline import depth_of
 from rowkin_store.reading.formats.text import BLOCK_BYTES
 from rowkin_store.reading.options import ReadLimits
 from rowkin_store.reading.raw_table import RawTable, check_width
 
 _BLOCK_RECORDS = 50_000
 _DEEPEST_NESTING = 8
+_MOST_OPEN_BRACKETS = 100
 
 
 class _FloatText(str):
@@ -126,13 +128,15 @@ def _not_records() -> InvalidInput:
 
 
 def _parse(text: str, first_line: int) -> Any:
+    # Python's own limit is that of the stack, and Arrow takes gigabytes for a value that is still within it.
+    could_be_deep = text.count("[") + text.count("{") > _MOST_OPEN_BRACKETS
+    if could_be_deep and depth_of(text.encode()) > _MOST_OPEN_BRACKETS:
+        raise TooLarge(f"The JSON from line {first_line} on is nested too deeply.")
     try:
         return _decode(text)
     except json.JSONDecodeError as error:
         cause = f"{error.msg.removesuffix(' at')} at character {error.colno}"
         raise InvalidInput(f"The JSON is broken on line {first_line + error.lineno - 1}: {cause}.") from None
-    except RecursionError:
-        raise TooLarge(f"The JSON from line {first_line} on is nested too deeply.") from None
 
 
 def _as_table(records: list[Any], limits: ReadLimits) -> tuple[pa.Table, set[str]]:
