@@ -9,10 +9,10 @@ import pytest
 from rowkin.algorithms.base import Context
 from rowkin.clusterings.earlier import Earlier
 from rowkin.distances.space import Metric
+from rowkin.features.choice import feature_kinds
 from rowkin.features.source import Source, as_table
 from rowkin.features.table import Table
 from rowkin.host import Host
-from rowkin.jobs.checks import feature_kinds
 from rowkin.jobs.generate import mixed_blobs
 from rowkin.models.format import read_predictors, write_predictors
 from rowkin.pipeline import run
@@ -26,7 +26,7 @@ ROOT = Path(__file__).parents[1]
 def read(data, **features):
     source = Source.of(data)
     spec = FeatureSpec(**features)
-    return Table.read(source, feature_kinds(spec, source, []), spec, Host())
+    return Table.read(source, feature_kinds(spec, source, {}), spec, Host())
 
 
 def context_of(data):

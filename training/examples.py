@@ -7,10 +7,10 @@ import pandas as pd
 
 from rowkin.algorithms.base import Context
 from rowkin.distances.space import Metric
+from rowkin.features.choice import feature_kinds
 from rowkin.features.source import Source
 from rowkin.features.table import Table
 from rowkin.host import Host
-from rowkin.jobs.checks import feature_kinds
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import LABEL
 from rowkin.selection.chooser import inputs_of
@@ -87,7 +87,7 @@ def _context(labelled):
     source = Source.of(labelled.frame)
     spec = FeatureSpec(kinds=labelled.kinds)
     host = Host()
-    table = Table.read(source, feature_kinds(spec, source, ["truth"]), spec, host)
+    table = Table.read(source, feature_kinds(spec, source, {"truth": "It is the truth."}), spec, host)
     return Context(table, Metric("euclidean"), seed=0, memory=host.memory)
 
 

@@ -10,7 +10,7 @@ DROPPED = -2
 """The label of a row that was left out for a gap. The API gives it as null."""
 
 
-def _omitted_if_none(description: str) -> Any:
+def omitted_if_none(description: str) -> Any:
     return Field(default=None, description=description, exclude_if=lambda value: value is None)
 
 
@@ -21,10 +21,10 @@ class Record(BaseModel):
 class Score(Record):
     value: float | None = Field(description="Null where the index is undefined or infinite.")
     exact: bool = Field(default=True, description="False when the value comes from a sample.")
-    reason: str | None = _omitted_if_none("Why the value is null.")
-    perfect: bool | None = _omitted_if_none("The value is infinite because the clusters are perfect; it ranks first.")
-    sample_rows: int | None = _omitted_if_none("Rows in the sample.")
-    standard_error: float | None = _omitted_if_none("Of a sampled mean.")
+    reason: str | None = omitted_if_none("Why the value is null.")
+    perfect: bool | None = omitted_if_none("The value is infinite because the clusters are perfect; it ranks first.")
+    sample_rows: int | None = omitted_if_none("Rows in the sample.")
+    standard_error: float | None = omitted_if_none("Of a sampled mean.")
 
 
 class Preview(Record):
@@ -38,10 +38,10 @@ class Preview(Record):
 
 
 class Candidate(Preview):
-    weighted_sizes: list[float] | None = _omitted_if_none(
+    weighted_sizes: list[float] | None = omitted_if_none(
         "With `row_weights`, each cluster's summed weights, in the order of `sizes`."
     )
-    weighted_outliers: float | None = _omitted_if_none("With `row_weights`, the outliers' summed weights.")
+    weighted_outliers: float | None = omitted_if_none("With `row_weights`, the outliers' summed weights.")
     clustering_id: str
     scores: dict[str, Score]
     details: dict[str, Any] = Field(description="What the algorithm chose and reached, such as its cost.")
@@ -126,7 +126,7 @@ class ShareDrift(Record):
 class ColumnDrift(Record):
     column: str
     psi: float = Field(description="Less what chance would give with so many rows and levels.")
-    raw_psi: float | None = _omitted_if_none("With nothing taken off.")
+    raw_psi: float | None = omitted_if_none("With nothing taken off.")
 
 
 class Drift(Record):
@@ -134,11 +134,11 @@ class Drift(Record):
 
     shares: list[ShareDrift]
     psi: float = Field(description="Of the clusters' shares, less what chance would give with so many rows.")
-    raw_psi: float | None = _omitted_if_none("With nothing taken off.")
+    raw_psi: float | None = omitted_if_none("With nothing taken off.")
     columns: list[ColumnDrift] = Field(description="The most shifted first.")
     novel_rows: int
     unseen_rows: int
-    no_evidence_rows: int | None = _omitted_if_none("Those with no value that the model can use.")
+    no_evidence_rows: int | None = omitted_if_none("Those with no value that the model can use.")
 
 
 class MethodRecord(Record):
@@ -178,6 +178,7 @@ class FeatureUse(Record):
     """How the job read the table."""
 
     columns: dict[str, str] = Field(description="Each feature and the kind it was used as.")
+    left_out: dict[str, str] = Field(default={}, description="Each other column, and why it is no feature.")
     rows: int = Field(description="Rows used, after any were dropped for gaps.")
     distance: str
     scale: str
@@ -199,7 +200,7 @@ class Result(Record):
     recommended: Recommendation | None = Field(
         default=None, description="The same clustering as `best`, with its reasons. Null if the structure is `none`."
     )
-    reasons: list[str] | None = _omitted_if_none("Why nothing is recommended.")
+    reasons: list[str] | None = omitted_if_none("Why nothing is recommended.")
     evidence: list[Evidence] = Field(
         default=[], description="For each k that was tried, rising. Empty where `select_by` is an index."
     )
@@ -208,41 +209,41 @@ class Result(Record):
     skipped: list[Skipped] = []
     features: FeatureUse | None = None
     notes: list[str] = Field(default=[], description="What was decided on the way: gaps, bins, samples.")
-    exploration: Exploration | None = _omitted_if_none("From an `explore` job.")
-    stability: Stability | None = _omitted_if_none("From a `stability` job.")
-    drift: Drift | None = _omitted_if_none("From an `assign` job.")
-    study: StudyReport | None = _omitted_if_none("From a `study` job.")
-    dataset_id: str | None = _omitted_if_none("From a `generate` job.")
+    exploration: Exploration | None = omitted_if_none("From an `explore` job.")
+    stability: Stability | None = omitted_if_none("From a `stability` job.")
+    drift: Drift | None = omitted_if_none("From an `assign` job.")
+    study: StudyReport | None = omitted_if_none("From a `study` job.")
+    dataset_id: str | None = omitted_if_none("From a `generate` job.")
 
 
 class Descriptor(Record):
     """One thing that is true of a cluster: a category's share, or a number's centre and spread."""
 
     column: str
-    value: str | None = _omitted_if_none("The category or item.")
-    unit: Literal["days"] | None = _omitted_if_none("Set for a date, whose figures count days since 1970.")
+    value: str | None = omitted_if_none("The category or item.")
+    unit: Literal["days"] | None = omitted_if_none("Set for a date, whose figures count days since 1970.")
     strength: float = Field(description="Correlation with being in the cluster, from -1 to 1.")
-    support: float | None = _omitted_if_none("The share of the cluster's rows that have the value.")
-    lift: float | None = _omitted_if_none("Support over the value's share of the whole table.")
-    mean: float | None = _omitted_if_none("In the column's own units.")
-    deviation: float | None = _omitted_if_none("Population standard deviation, in the column's own units.")
-    overall_mean: float | None = _omitted_if_none("The whole table's mean.")
-    effect: float | None = _omitted_if_none("Against the other clusters: Cohen's d for a number, h for a category.")
+    support: float | None = omitted_if_none("The share of the cluster's rows that have the value.")
+    lift: float | None = omitted_if_none("Support over the value's share of the whole table.")
+    mean: float | None = omitted_if_none("In the column's own units.")
+    deviation: float | None = omitted_if_none("Population standard deviation, in the column's own units.")
+    overall_mean: float | None = omitted_if_none("The whole table's mean.")
+    effect: float | None = omitted_if_none("Against the other clusters: Cohen's d for a number, h for a category.")
 
 
 class Cluster(Record):
     cluster: int
     name: str
     size: int
-    weighted_size: float | None = _omitted_if_none("With `row_weights`, the summed weights of its rows.")
+    weighted_size: float | None = omitted_if_none("With `row_weights`, the summed weights of its rows.")
     scores: dict[str, float] = Field(description="Indices that have a value for each cluster.")
     descriptors: list[Descriptor] = Field(description="The most telling first.")
 
 
 class Assignment(Record):
     cluster: int | None = Field(description="-1 for an outlier; null for a row that `missing: drop` leaves out.")
-    distance: float | None = _omitted_if_none("To the cluster's centre or nearest member, as the method measures it.")
-    probability: float | None = _omitted_if_none("The row's membership of the cluster.")
+    distance: float | None = omitted_if_none("To the cluster's centre or nearest member, as the method measures it.")
+    probability: float | None = omitted_if_none("The row's membership of the cluster.")
     novel: bool = Field(description="The row lies well beyond those of the fit, or there is no evidence where it lies.")
     no_evidence: bool = Field(
         description="The row has no value that the model can use, so its cluster is a default and no finding."
@@ -253,9 +254,9 @@ class Assignment(Record):
 class Condition(Record):
     column: str
     test: Literal["is", "has", "<=", ">"]
-    values: list[str] | None = _omitted_if_none("Any of these.")
-    bound: float | None = _omitted_if_none("In the column's own units.")
-    unit: Literal["days"] | None = _omitted_if_none("Set for a date, whose bound counts days since 1970.")
+    values: list[str] | None = omitted_if_none("Any of these.")
+    bound: float | None = omitted_if_none("In the column's own units.")
+    unit: Literal["days"] | None = omitted_if_none("Set for a date, whose bound counts days since 1970.")
 
 
 class ShortRule(Record):
@@ -310,7 +311,7 @@ class NestedSet(Record):
     parent: int | None = Field(description="The smallest larger set that attracts it.")
     size: float = Field(description="Rows, or their weight.")
     descriptors: list[Descriptor]
-    rows: list[int] | None = _omitted_if_none("Its dataset rows, if `members` was asked for.")
+    rows: list[int] | None = omitted_if_none("Its dataset rows, if `members` was asked for.")
 
 
 class QuasiHierarchy(Record):
@@ -340,4 +341,4 @@ class RuleTrace(Record):
 
 
 class RowExplanation(Assignment):
-    rule: RuleTrace | None = _omitted_if_none("For pretopomd.")
+    rule: RuleTrace | None = omitted_if_none("For pretopomd.")

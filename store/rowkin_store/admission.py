@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from rowkin.errors import InvalidInput, TooLarge, unknown
 from rowkin.features.columns import Column
+from rowkin.features.source import width_of
 from rowkin.jobs.checks import check, check_k
 from rowkin.specs import jobs as specs
 from rowkin.specs.features import FeatureKinds
@@ -78,7 +79,7 @@ def _check_and_cost(store: Store, request: AnyRequest, dataset_of: Callable[[str
         )
     if isinstance(request, specs.TableJob):
         return _check_table_job(store, request, dataset_of(request.dataset_id), READABLE_CELLS)
-    return sum(table.rows * len(table.columns) for table in map(dataset_of, dataset_ids(request)))
+    return sum(table.source(store.blobs).cells for table in map(dataset_of, dataset_ids(request)))
 
 
 def _check_generation(request: GenerateJob, limits: Settings) -> int:
@@ -99,7 +100,7 @@ def _check_table_job(store: Store, spec: specs.TableJob, dataset: StoredDataset,
     _check_levels(dataset, kinds, store.settings)
     _check_counts(_largest_k(spec), candidates, store.settings)
     _check_memory(dataset.rows, candidates, store.settings)
-    cost_per_row = len(kinds) * max(1, candidates / TYPICAL_CANDIDATES)
+    cost_per_row = width_of(dataset.columns, kinds) * max(1, candidates / TYPICAL_CANDIDATES)
     return dataset.rows * cost_per_row
 
 
@@ -153,6 +154,10 @@ def _check_features_of_earlier(kinds: FeatureKinds, fitted_on: Dataset, dataset:
             raise InvalidInput(f"The clustering needs the column {name!r}. {unknown('column', name, new)}")
         if not _can_stand_in(new[name], old[name], kind):
             raise InvalidInput(f"Column {name!r} holds {new[name].holds} here, but held {old[name].holds} in the fit.")
+        if new[name].distinct and new[name].width != old[name].width:
+            raise InvalidInput(
+                f"The vectors in {name!r} have {new[name].width:,} numbers here, but {old[name].width:,} in the fit."
+            )
         if new[name].duration and not old[name].duration:
             raise InvalidInput(
                 f"Column {name!r} holds durations here, but held numbers of an unknown unit in the fit. "

@@ -16,10 +16,16 @@ from rowkin_store.reading.columns.gaps import GAPS
 from rowkin_store.reading.columns.rule import CATEGORY
 from rowkin_store.reading.ingest import ingest_table
 from rowkin_store.reading.options import ReadOptions
-from rowkin_store.reading.raw_table import RawTable
+from rowkin_store.reading.raw_table import Declared, RawTable
 from rowkin_store.store import Store
 
-_STORED_TYPES = {"numbers": pa.float64(), "text": CATEGORY, "times": pa.timestamp("us"), "items": pa.list_(pa.string())}
+_STORED_TYPES = {
+    "numbers": pa.float64(),
+    "text": CATEGORY,
+    "times": pa.timestamp("us"),
+    "items": pa.list_(pa.string()),
+    "vectors": pa.list_(pa.float64()),
+}
 
 
 def assemble(store: Store, request: IdempotentRequest, name: str, part_ids: list[str]) -> str:
@@ -33,7 +39,7 @@ def assemble(store: Store, request: IdempotentRequest, name: str, part_ids: list
         list(types),
         partial(_joined_batches, sources, types),
         notes=[f"Joined {len(parts)} parts."],
-        duration_columns=frozenset(j for j, column in enumerate(types) if _holds_durations(sources, column)),
+        declared={j: _declared(sources, column) for j, column in enumerate(types)},
     )
     # The parts' gaps are null already, so text that is spelled like a gap was kept on purpose.
     options = ReadOptions(keep=sorted(GAPS - {""}))
@@ -80,12 +86,13 @@ def _common_type(sources: list[Source], name: str) -> pa.DataType:
     return _STORED_TYPES[holds[0] if holds else "text"]
 
 
-def _holds_durations(sources: list[Source], name: str) -> bool:
-    """Plain numbers may be in any unit, so they cannot be joined with durations."""
-    answers = {source.column(name).duration for source in sources if source.column(name).distinct}
-    if len(answers) > 1:
+def _declared(sources: list[Source], name: str) -> Declared:
+    """What the first part says of the column. Plain numbers may be in any unit, so they join no durations."""
+    columns = [source.column(name) for source in sources]
+    are_durations = {column.duration for column in columns if column.distinct}
+    if len(are_durations) > 1:
         raise InvalidInput(f"Column {name!r} holds durations in only some parts. Upload all with durations, or none.")
-    return True in answers
+    return Declared(label=columns[0].label, unit=columns[0].unit, is_duration=True in are_durations)
 
 
 def _joined_batches(sources: list[Source], types: dict[str, pa.DataType]) -> Iterator[pa.RecordBatch]:

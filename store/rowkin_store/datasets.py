@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from rowkin.errors import TooLarge
 from rowkin.features.columns import Column
-from rowkin.features.source import Source, batch_rows
+from rowkin.features.source import Source, batch_rows, width_of
 from rowkin_store import idempotency, jobs, pending_deletions, tables
 from rowkin_store.blobs import Blobs
 from rowkin_store.database import Connection, Now
@@ -52,12 +52,12 @@ class StoredDataset(Dataset):
 
         def batches(names: list[str], rows: slice = slice(0, self.rows)) -> Iterator[pa.RecordBatch]:
             with blobs.open_parquet(self.table_path) as parquet:
-                yield from _read_batches(parquet, names, rows)
+                yield from _read_batches(parquet, names, rows, batch_rows(width_of(self.columns, names)))
 
         return Source(self.columns, self.rows, batches)
 
 
-def _read_batches(parquet: pq.ParquetFile, names: list[str], rows: slice) -> Iterator[pa.RecordBatch]:
+def _read_batches(parquet: pq.ParquetFile, names: list[str], rows: slice, size: int) -> Iterator[pa.RecordBatch]:
     """The size of a row group's batches does not depend on which of its rows are asked for."""
     group_start = 0
     for group in range(parquet.num_row_groups):
@@ -65,7 +65,7 @@ def _read_batches(parquet: pq.ParquetFile, names: list[str], rows: slice) -> Ite
         if rows.start < group_start + group_rows and group_start < rows.stop:
             table = parquet.read_row_group(group, names, use_threads=False).select(names)
             wanted = table[max(0, rows.start - group_start) : rows.stop - group_start]
-            batch_count = math.ceil(group_rows / batch_rows(len(names)))
+            batch_count = math.ceil(group_rows / size)
             yield from wanted.to_batches(math.ceil(group_rows / batch_count))
         group_start += group_rows
 

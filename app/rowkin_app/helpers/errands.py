@@ -116,7 +116,7 @@ class Assign(_OnClustering):
         rows = bodies.parse(bodies.Unparsed(self.body), NewRows, store.settings.max_json_depth).rows
         clustering, dataset = self._with_dataset(store)
         predictor = models.of(clustering)
-        names = set(predictor.encoder.names)
+        names = set(predictor.encoder.columns)
         features = [column for column in dataset.columns if column.name in names]
         return Assignments(assignments=predictor.assign(read_rows(rows, features, dataset.rules))).model_dump_json()
 
@@ -137,7 +137,7 @@ class ExplainRow(_OnClustering):
             detail = f"There is no row {self.row}; they are numbered from 0 to {dataset.rows - 1}."
             raise Refusal(Fault.NOT_FOUND, detail)
         predictor = models.of(clustering)
-        [batch] = dataset.source(store.blobs).batches(predictor.encoder.names, slice(self.row, self.row + 1))
+        [batch] = dataset.source(store.blobs).batches(predictor.encoder.columns, slice(self.row, self.row + 1))
         return predictor.explain_row(batch).model_dump_json()
 
 

@@ -137,7 +137,7 @@ def _gower_space(features: Features) -> Space:
     encoder = features.encoder
     columns = np.hstack([features.ranged, features.codes])
     columns[features.gaps] = np.nan
-    weights = np.concatenate([encoder.number_weights, encoder.category_weights])
+    weights = np.concatenate([encoder.summed_weights, encoder.category_weights])
     return Space(
         form=GOWER,
         numbers=columns,
@@ -157,7 +157,7 @@ def _one_hot_space(features: Features, form: int, mismatch: float) -> Space:
         form=form,
         numbers=np.ascontiguousarray(features.scaled),
         # Scaled numbers already carry one square root of their weight, and Manhattan needs the other.
-        number_weights=np.sqrt(encoder.number_weights),
+        number_weights=np.sqrt(encoder.summed_weights),
         starts=features.items.starts,
         ids=features.items.ids,
         item_weights=item_weights,
@@ -166,11 +166,13 @@ def _one_hot_space(features: Features, form: int, mismatch: float) -> Space:
 
 
 def _for_cosine(space: Space, encoder: Encoder) -> Space:
-    """Angles need an origin. It is the data's own if the numbers are not scaled, and otherwise their centre."""
+    """Angles need an origin. It is the data's own for a direction and for unscaled numbers, and else their centre."""
     numbers = space.numbers
-    if encoder.common_unit:
-        farthest = FARTHEST * encoder.common_unit
-        centres = encoder.centres.clip(-farthest, farthest) / encoder.common_unit
+    first = 0 if encoder.common_unit else len(encoder.plain_numbers)
+    if first < len(encoder.numbers):
+        farthest = FARTHEST * encoder.scales
+        centres = encoder.centres.clip(-farthest, farthest) / encoder.scales
+        centres[:first] = 0
         numbers = numbers + centres * np.sqrt(encoder.number_weights)
     lengths = np.sqrt(space.masses + np.einsum("ij,ij->i", numbers, numbers))
     return space._replace(numbers=numbers, masses=lengths)

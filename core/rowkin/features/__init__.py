@@ -1,7 +1,7 @@
 """From a table's cells to the arrays that algorithms and indices read.
 
-A `Source` (source.py) is a table that can be read any number of times, in Arrow batches. `Table.read` (table.py)
-prepares it for a job:
+A `Source` (source.py) is a table that can be read any number of times, in Arrow batches. choice.py decides which of its
+columns are features, and `Table.read` (table.py) prepares it for a job:
 
 1. A first pass finds each category's levels and each number's moments (survey.py). They make the `Encoder`
    (encoder.py), which is stored with a model so that new rows are read as the fitted ones were. Its features
@@ -18,9 +18,9 @@ calls `table.total(work)`, which makes one more pass and adds up the answers for
 
 Shapes in this package use these words:
 
-- numbers: the numeric and ordinal features;
+- numbers: the numeric and ordinal features, and after them the axes of the directions (directions.py);
 - categories: the categorical and basket features, of which the "coded" ones are those that are not baskets;
 - items: the levels of all the categories, numbered in one sequence (items.py).
 
-source.py, columns.py and arrow.py are used by the API's process, and so load no numba, scipy or scikit-learn.
+The API's process uses source.py, choice.py and what they import, so those load no numba, scipy or scikit-learn.
 """

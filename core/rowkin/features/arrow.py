@@ -9,8 +9,13 @@ EXACT_INTEGER_LIMIT = 2.0**53
 
 
 def is_list(kind: pa.DataType) -> bool:
-    """Whether such cells can be baskets."""
-    return pa.types.is_list(kind) or pa.types.is_large_list(kind)
+    """Whether such cells can be baskets or vectors."""
+    return pa.types.is_list(kind) or pa.types.is_large_list(kind) or pa.types.is_fixed_size_list(kind)
+
+
+def is_float_list(kind: pa.DataType) -> bool:
+    """Whether such cells are vectors, if their lengths are equal."""
+    return is_list(kind) and pa.types.is_floating(kind.value_type)
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -31,6 +36,15 @@ def coded(cells: pa.Array) -> pa.DictionaryArray:
 def counts_of(cells: pa.DictionaryArray) -> np.ndarray:
     """(values,): how many cells hold each of the dictionary's values."""
     return np.bincount(cells.indices.drop_null().to_numpy(), minlength=len(cells.dictionary))
+
+
+def vector_signatures(vectors: pa.Array) -> np.ndarray:
+    """(vectors,): a weighted sum of each, in which two that differ hardly ever agree. None may be empty."""
+    lengths = pc.list_value_length(vectors).to_numpy()
+    values = pc.list_flatten(vectors).to_numpy(zero_copy_only=False)
+    # Rising factors tell apart vectors that have the same numbers in another order.
+    factors = np.resize(np.sqrt(np.arange(2, lengths[0] + 2)), len(values))
+    return np.add.reduceat(values * factors, np.cumsum(lengths) - lengths)
 
 
 def plain_text(cells: pa.Array) -> pa.Array:

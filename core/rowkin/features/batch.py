@@ -270,12 +270,14 @@ def _axes_encoder(numbers: Floats) -> Encoder:
 
 
 def _encode_numbers(encoder: Encoder, batch: pa.RecordBatch) -> Floats:
-    columns = np.empty((len(encoder.numbers), batch.num_rows))
-    for j, number in enumerate(encoder.numbers):
+    columns = np.empty((len(encoder.plain_numbers), batch.num_rows))
+    for j, number in enumerate(encoder.plain_numbers):
         columns[j] = _number_cells(number, batch[number.name])
     # This is made outside the kernel because numpy asks for huge pages, which are far cheaper to touch.
     values = np.empty((batch.num_rows, len(encoder.numbers)))
     _transpose(columns, values)
+    for direction, axes in encoder.directions.items():
+        values[:, axes] = direction.encode(batch)
     return values
 
 

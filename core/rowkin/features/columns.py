@@ -4,9 +4,26 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-Kind = Literal["numeric", "categorical", "ordinal", "basket", "datetime", "identifier", "text", "constant"]
-FEATURE_KINDS: frozenset[Kind] = frozenset({"numeric", "categorical", "ordinal", "basket"})
+from rowkin.results import omitted_if_none
+
+Kind = Literal[
+    "numeric",
+    "categorical",
+    "ordinal",
+    "basket",
+    "vector",
+    "cyclic",
+    "location",
+    "datetime",
+    "identifier",
+    "text",
+    "constant",
+]
+FEATURE_KINDS: frozenset[Kind] = frozenset(
+    {"numeric", "categorical", "ordinal", "basket", "vector", "cyclic", "location"}
+)
 """The kinds of the columns that are features by default."""
+Holds = Literal["numbers", "text", "times", "items", "vectors"]
 
 
 class Frequency(BaseModel):
@@ -20,9 +37,11 @@ class Column(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: str
+    label: str | None = omitted_if_none("What the file says of the column, such as a survey's question.")
+    unit: str | None = omitted_if_none("From a row of units below the header.")
     kind: Kind = Field(description="`datetime`, `identifier`, `text` and `constant` are not features unless asked for.")
-    holds: Literal["numbers", "text", "times", "items"] = Field(
-        description="How the cells are stored: Arrow integers or floats, strings, timestamps, or lists of strings."
+    holds: Holds = Field(
+        description="How the cells are stored: Arrow floats, strings, timestamps, lists of strings or lists of floats."
     )
     missing: int = Field(description="Cells with no value.")
     distinct: int = Field(description="Different values, gaps aside. Counting stops at 100,000.")
@@ -33,3 +52,10 @@ class Column(BaseModel):
     mean: float | None = None
     most_common: list[Frequency] = Field(default=[], description="Up to ten values of a category or basket.")
     levels: list[str] | None = Field(default=None, description="An ordinal column's values, lowest first.")
+    dimensions: int | None = omitted_if_none("The length of each vector.")
+    period: float | None = omitted_if_none("After which a cyclic column comes round again.")
+
+    @property
+    def width(self) -> int:
+        """How many cells each of its values counts as."""
+        return self.dimensions or 1

@@ -1,13 +1,15 @@
 """The stored encoder: all that is needed to read any row as the fit read its table."""
 
+import math
 from collections.abc import Collection, Iterable
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, ConfigDict
 
+from rowkin.features.directions import Direction
 from rowkin.features.magnitudes import FARTHEST, SMALLEST_SCALE, common_unit
 from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.caches import cached_property
@@ -61,12 +63,24 @@ class Number(Feature):
     """Between bins. A value on an edge belongs to the bin above."""
     is_time: bool = False
     """The values are days since 1970."""
+    direction: Direction | None = None
+    """If the number is one of its axes. They all have the direction's deviation, scale and spread."""
+
+    @property
+    def column_names(self) -> tuple[str, ...]:
+        """Of the table's columns that it is read from."""
+        return self.direction.columns if self.direction else (self.name,)
+
+    @property
+    def summed_weight(self) -> float:
+        """Where columns are summed, and not their squares. A direction's axes then share its weight."""
+        return self.weight / self.direction.axes if self.direction else self.weight
 
     def binned(self) -> Category:
         """A category with a level for each bin. An ordinal keeps its own levels."""
         bounds = [self.low, *self.edges, self.high]
         names = self.levels or [f"{low:.6g} to {high:.6g}" for low, high in pairwise(bounds)]
-        return Category(name=self.name, weight=self.weight, levels=names)
+        return Category(name=self.name, weight=self.summed_weight, levels=names)
 
 
 class Encoder(_Frozen):
@@ -89,7 +103,7 @@ class Encoder(_Frozen):
     row_weight_factor: float = 1.0
     """Brings the mean of the row weights to 1, unless they are whole numbers, which count copies."""
     table_order: list[str] = []
-    """The features' names as the table had them. If it is empty, `names` stands for it."""
+    """The names of the features' columns, as the table had them. If it is empty, they are in the features' order."""
 
     def replacing(self, **changes: Any) -> Encoder:
         """A copy with other fields. `model_copy` would also copy the cached properties, which the old ones gave."""
@@ -101,25 +115,64 @@ class Encoder(_Frozen):
         """Of the numbers, and then of the categories."""
         return [feature.name for feature in (*self.numbers, *self.categories)]
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
-        """The names, in the table's order."""
-        return self.table_order or self.names
+        """The names of the table's columns that the features are read from, in its order."""
+        return self.table_order or list(self._kinds_by_column)
+
+    def names_of(self, columns: Collection[str]) -> list[str]:
+        """Of the features that are read from these columns: their own, or those of a direction's axes."""
+        wanted = set(columns)
+        numbers = [number.name for number in self.numbers if not wanted.isdisjoint(number.column_names)]
+        return numbers + [category.name for category in self.categories if category.name in wanted]
+
+    @cached_property
+    def subjects(self) -> list[str]:
+        """(features,): what the user knows each of `names` as. The axes of a direction all have its name."""
+        numbers = [number.direction.name if number.direction else number.name for number in self.numbers]
+        return numbers + [category.name for category in self.categories]
 
     def in_table_order(self, names: Iterable[str]) -> list[str]:
-        """Some of the features' names, sorted as the table has them."""
+        """The columns that the named features are read from, sorted as the table has them."""
         wanted = set(names)
+        for direction, axes in self.directions.items():
+            if self.numbers[axes.start].name in wanted:
+                wanted.update(direction.columns)
         return [name for name in self.columns if name in wanted]
 
     @property
     def kinds(self) -> FeatureKinds:
         """In the table's order."""
+        return {name: self._kinds_by_column[name] for name in self.columns}
+
+    @cached_property
+    def _kinds_by_column(self) -> FeatureKinds:
         kinds: FeatureKinds = {}
         for number in self.numbers:
-            kinds[number.name] = "ordinal" if number.levels else "numeric"
+            if number.direction:
+                kinds |= dict.fromkeys(number.direction.columns, number.direction.kind)
+            else:
+                kinds[number.name] = "ordinal" if number.levels else "numeric"
         for category in self.categories:
             kinds[category.name] = "basket" if category.basket else "categorical"
-        return {name: kinds[name] for name in self.columns}
+        return kinds
+
+    @cached_property
+    def directions(self) -> dict[Direction, slice]:
+        """Each with the positions of its axes among the numbers. They come after all `plain_numbers`."""
+        directions = {}
+        start = len(self.plain_numbers)
+        while start < len(self.numbers):
+            direction = self.numbers[start].direction
+            assert direction
+            directions[direction] = slice(start, start + direction.axes)
+            start += direction.axes
+        return directions
+
+    @cached_property
+    def plain_numbers(self) -> list[Number]:
+        """Those that are no axis of a direction."""
+        return [number for number in self.numbers if not number.direction]
 
     # The numbers. Each array is (numbers,), and `Number` says what its entries mean.
 
@@ -131,6 +184,10 @@ class Encoder(_Frozen):
     @cached_property
     def number_weights(self) -> Floats:
         return np.array([number.weight for number in self.numbers], float)
+
+    @cached_property
+    def summed_weights(self) -> Floats:
+        return np.array([number.summed_weight for number in self.numbers], float)
 
     @property
     def centres(self) -> Floats:
@@ -266,3 +323,20 @@ class Encoder(_Frozen):
         numbers = [number for number in self.numbers if number.name in wanted]
         categories = [category for category in self.categories if category.name in wanted]
         return Encoder(numbers=numbers, categories=categories)
+
+
+def with_common_scales(numbers: list[Number], is_scaled: bool = True) -> list[Number]:
+    """The axes of each direction are scaled alike, which keeps its shape, and so that together they count as one."""
+    common = []
+    for direction, group in groupby(numbers, lambda number: number.direction):
+        axes = list(group)
+        varying = [axis for axis in axes if axis.high > axis.low]
+        if direction and varying:
+            update = {
+                "deviation": math.hypot(*(axis.deviation for axis in varying)),
+                "scale": math.hypot(*(axis.scale for axis in varying)) if is_scaled else axes[0].scale,
+                "spread": math.hypot(*(axis.spread for axis in varying)) / math.sqrt(len(axes)),
+            }
+            axes = [axis.model_copy(update=update) for axis in axes]
+        common += axes
+    return common

@@ -159,7 +159,7 @@ def _inertia(encoder: Encoder, means: Floats) -> float:
     """Each number that varies adds its weight, and each item its weight · (1 - share)."""
     varies = encoder.scaled_deviations**2 > 0
     item_shares = means[len(encoder.numbers) :]
-    return float(encoder.number_weights @ varies + encoder.item_weights @ (1 - item_shares))
+    return float(encoder.summed_weights @ varies + encoder.item_weights @ (1 - item_shares))
 
 
 def _dense_pca(encoder: Encoder, total: FeaturePass, scaling: Scaling) -> _Pca:

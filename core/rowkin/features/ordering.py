@@ -25,6 +25,8 @@ def in_canonical_order(encoder: Encoder, level_shares: dict[str, list[float]], p
     It costs no pass unless two columns have the same distribution.
     """
     traits = [_number_traits(number) for number in encoder.numbers]
+    for axes in encoder.directions.values():  # A direction's own axes keep their order.
+        traits[axes] = [("axis", *trait, place) for place, trait in enumerate(traits[axes])]
     for category in encoder.categories:
         kind = "basket" if category.basket else "categorical"
         traits.append((kind, category.weight, _steps(level_shares[category.name])))
@@ -36,7 +38,10 @@ def in_canonical_order(encoder: Encoder, level_shares: dict[str, list[float]], p
 
     baskets = encoder.categories[len(encoder.coded) :]
     categories = sorted(encoder.coded, key=key) + sorted(baskets, key=key)
-    return encoder.replacing(numbers=sorted(encoder.numbers, key=key), categories=categories)
+    numbers = sorted(encoder.plain_numbers, key=key)
+    for axes in sorted(encoder.directions.values(), key=lambda axes: key(encoder.numbers[axes.start])):
+        numbers += encoder.numbers[axes]
+    return encoder.replacing(numbers=numbers, categories=categories)
 
 
 def _number_traits(number: Number) -> tuple[Any, ...]:

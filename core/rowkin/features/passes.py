@@ -78,9 +78,9 @@ class Passes:
             return _sum_over(self.source.batches(self.names, shard), work, first_row=shard.start)
 
         rows = self.source.rows
-        columns = len(self.source.columns)
-        if rows * columns <= self.host.shard_cells:
+        if self.source.cells <= self.host.shard_cells:
             return of_shard(slice(0, rows))
+        columns = self.source.cells // rows
         shard_rows = max(1, self.host.shard_cells // SHARDS_PER_LIMIT // columns)
         return reduce(add, self.host.spread(of_shard, parallel.slices(rows, shard_rows)))
 

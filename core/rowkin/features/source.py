@@ -1,7 +1,7 @@
 """A table that can be read again and again, in batches."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rowkin.errors import InvalidInput, unknown
-from rowkin.features.arrow import is_list, is_number, is_time, plain_text
+from rowkin.features.arrow import is_float_list, is_list, is_number, is_time, plain_text, vector_signatures
 from rowkin.features.columns import Column
 from rowkin.features.durations import in_arrows_units, in_seconds
+from rowkin.features.recognition import is_prose, with_cycles_and_places
 from rowkin.kernels.caches import cached_property
 
 BATCH_CELLS = 640_000
@@ -22,6 +23,8 @@ LEAST_BATCH_ROWS = 4096
 # A column with more than `MANY_DISTINCT` values in its first `HEAD_ROWS` rows is not counted to its end.
 HEAD_ROWS = 8192
 MANY_DISTINCT = 1024
+FEWEST_TEXTS = 30
+"""So few values are categories, even if none repeats."""
 
 
 @dataclass(frozen=True)
@@ -44,11 +47,17 @@ class Source:
             raise InvalidInput("Two columns have the same name. Rename one.")
         table = pa.table([in_seconds(cells) for cells in table.columns], table.column_names)
 
-        def batches(names: list[str], rows: slice = slice(None)) -> Iterable[pa.RecordBatch]:
-            return table.select(names)[rows].to_batches(batch_rows(len(names)))
+        columns = with_cycles_and_places([_profile(name, table[name]) for name in table.column_names])
 
-        columns = [_profile(name, table[name]) for name in table.column_names]
+        def batches(names: list[str], rows: slice = slice(None)) -> Iterable[pa.RecordBatch]:
+            return table.select(names)[rows].to_batches(batch_rows(width_of(columns, names)))
+
         return cls(columns, table.num_rows, batches)
+
+    @cached_property
+    def cells(self) -> int:
+        """Each number of a vector counts."""
+        return self.rows * sum(column.width for column in self.columns)
 
     @cached_property
     def _by_name(self) -> dict[str, Column]:
@@ -61,9 +70,15 @@ class Source:
         return self._by_name[name]
 
 
-def batch_rows(columns: int) -> int:
+def width_of(columns: Sequence[Column], names: Collection[str]) -> int:
+    """The cells in one row of the named columns."""
+    wanted = set(names)
+    return sum(column.width for column in columns if column.name in wanted)
+
+
+def batch_rows(width: int) -> int:
     """Enough rows to hide the cost of a call for each column, and few enough to stay in the processor's cache."""
-    return max(LEAST_BATCH_ROWS, BATCH_CELLS // max(1, columns))
+    return max(LEAST_BATCH_ROWS, BATCH_CELLS // max(1, width))
 
 
 def as_table(data: Any) -> pa.Table:
@@ -100,6 +115,10 @@ def _with_plain_text(cells: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _profile(name: str, cells: pa.ChunkedArray) -> Column:
     """Only what a job's checks need. An uploaded dataset gets a fuller profile."""
+    if is_float_list(cells.type):
+        vectors = _profile_of_vectors(name, cells)
+        if vectors:
+            return vectors
     distinct = _count_distinct(pc.list_flatten(cells) if is_list(cells.type) else cells)
     column = partial(Column, name=name, missing=cells.null_count, distinct=distinct)
     is_constant = distinct < 2
@@ -115,7 +134,26 @@ def _profile(name: str, cells: pa.ChunkedArray) -> Column:
     if pa.types.is_dictionary(cells.type) and cells.type.ordered:
         levels = cells.unify_dictionaries().chunk(0).dictionary
         return column(kind="ordinal", holds="text", levels=levels.cast(pa.string()).to_pylist())
-    return column(kind="categorical", holds="text")
+    return column(kind="text" if _is_free_text(cells, distinct) else "categorical", holds="text")
+
+
+def _profile_of_vectors(name: str, cells: pa.ChunkedArray) -> Column | None:
+    """None unless the lists that are not empty have one length, of at least 2."""
+    lengths = pc.list_value_length(cells).fill_null(0).to_numpy()
+    dimensions = int(lengths.max(initial=0))
+    missing = int(np.count_nonzero(lengths == 0))
+    if dimensions < 2 or missing + np.count_nonzero(lengths == dimensions) < len(cells):
+        return None
+    first = cells.take(np.flatnonzero(lengths)[:MANY_DISTINCT]).combine_chunks()
+    distinct = len(np.unique(vector_signatures(first)))
+    return Column(name=name, kind="vector", holds="vectors", missing=missing, distinct=distinct, dimensions=dimensions)
+
+
+def _is_free_text(cells: pa.ChunkedArray, distinct: int) -> bool:
+    head = cells[:HEAD_ROWS]
+    if distinct <= max(FEWEST_TEXTS, (len(head) - head.null_count) / 2):
+        return False
+    return is_prose(pc.unique(head.drop_null()[:MANY_DISTINCT].cast(pa.string())).to_pylist())
 
 
 def _extremes(cells: pa.ChunkedArray) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """Fits the encoder: `fit_encoder` makes one pass for levels and moments, and `with_quantiles` adds the rest."""
 
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -10,8 +11,10 @@ from rowkin.errors import InvalidInput, TooLarge
 from rowkin.features.arrow import is_list
 from rowkin.features.bins import SHARE_TOLERANCE, bin_edges
 from rowkin.features.cells import as_numbers, as_text, level_name, repeat_per_entry
+from rowkin.features.choice import directions_among
 from rowkin.features.columns import Column
-from rowkin.features.encoder import Category, Encoder, Number
+from rowkin.features.directions import Direction
+from rowkin.features.encoder import Category, Encoder, Number, with_common_scales
 from rowkin.features.magnitudes import LARGEST_NUMBER, common_unit, finest_scale
 from rowkin.features.moments import Moments
 from rowkin.features.ordering import in_canonical_order
@@ -21,6 +24,7 @@ from rowkin.kernels.arrays import Floats, sum_by
 from rowkin.specs.features import FeatureKinds, FeatureSpec
 
 MAX_LEVELS = 200_000
+LEVELLED_KINDS = ("categorical", "ordinal", "basket")
 SWAMPED = 1e4
 """A column's deviation is this many times the width of its bulk only if a few far cells make all of it."""
 
@@ -33,20 +37,22 @@ class Survey:
     """What the first pass learns from some rows. Rows of weight 0, such as dropped ones, count for nothing."""
 
     moments: Moments
-    """Of the numeric features, in their order. Ordinals are not among them, as their ranks are not yet known."""
+    """Of the numeric features, and then the directions' axes. Ordinals' ranks are not yet known."""
     levels: dict[str, LevelWeights]
-    """For each other feature, by name."""
+    """For each feature that has levels, by name."""
     rows: int
     total_weight: float
     has_whole_weights: bool
 
     @classmethod
-    def of(cls, batch: pa.RecordBatch, kinds: FeatureKinds, spec: FeatureSpec) -> Survey:
+    def of(cls, batch: pa.RecordBatch, kinds: FeatureKinds, directions: list[Direction], spec: FeatureSpec) -> Survey:
         weights = _row_weights(batch, kinds, spec)
         numeric_columns = (as_numbers(name, batch[name]) for name in _numeric_names(kinds))
+        axes = (axis for direction in directions for axis in direction.encode(batch).T)
+        with_levels = [name for name, kind in kinds.items() if kind in LEVELLED_KINDS]
         return cls(
-            moments=Moments.of(numeric_columns, weights),
-            levels={name: _level_weights(name, batch[name], weights) for name in kinds if kinds[name] != "numeric"},
+            moments=Moments.of(chain(numeric_columns, axes), weights),
+            levels={name: _level_weights(name, batch[name], weights) for name in with_levels},
             rows=int(np.count_nonzero(weights)),
             total_weight=weights.sum(),
             has_whole_weights=not spec.row_weights or bool((weights == np.rint(weights)).all()),
@@ -107,7 +113,8 @@ def _check_level_count(name: str, count: int) -> None:
 
 def fit_encoder(passes: Passes, kinds: FeatureKinds, spec: FeatureSpec) -> Encoder:
     """The encoder for the features in `kinds`, in their canonical order. It lacks what `with_quantiles` adds."""
-    survey: Survey = passes.total(lambda batch, _: Survey.of(batch, kinds, spec))
+    directions = directions_among(kinds, spec, passes.source)
+    survey: Survey = passes.total(lambda batch, _: Survey.of(batch, kinds, directions, spec))
     if not survey.rows:
         raise InvalidInput("No row is left: each has a gap or a weight of 0. Set `features.missing` to `keep`.")
     numeric_positions = {name: position for position, name in enumerate(_numeric_names(kinds))}
@@ -121,10 +128,12 @@ def fit_encoder(passes: Passes, kinds: FeatureKinds, spec: FeatureSpec) -> Encod
             numbers.append(_with_moments(number, survey.moments, numeric_positions[name], spec))
         elif kind == "ordinal":
             numbers.append(_ordinal(column, weight, survey.levels[name], spec))
-        else:
+        elif kind in LEVELLED_KINDS:
             # Every category must have an item, even one that holds only gaps.
             levels = sorted(survey.levels[name]) or [""]
             categories.append(Category(name=name, weight=weight, levels=levels, basket=kind == "basket"))
+    for position, axis in enumerate(_axes_of(directions, spec), start=len(numeric_positions)):
+        numbers.append(_with_moments(axis, survey.moments, position, spec))
     if spec.scale == "none":
         unit = common_unit(np.array([number.high - number.low for number in numbers]))
         numbers = [number.model_copy(update={"scale": unit}) for number in numbers]
@@ -138,6 +147,15 @@ def fit_encoder(passes: Passes, kinds: FeatureKinds, spec: FeatureSpec) -> Encod
     )
     level_shares = {category.name: survey.shares_of(category) for category in categories}
     return in_canonical_order(encoder, level_shares, passes)
+
+
+def _axes_of(directions: list[Direction], spec: FeatureSpec) -> list[Number]:
+    """A weight on either column of a location is the location's."""
+    axes = []
+    for direction in directions:
+        weight = max((spec.weights[name] for name in direction.columns if name in spec.weights), default=1.0)
+        axes += [Number(name=name, weight=weight, direction=direction) for name in direction.axis_names]
+    return axes
 
 
 def _ordinal(column: Column, weight: float, level_weights: LevelWeights, spec: FeatureSpec) -> Number:
@@ -197,7 +215,7 @@ def with_quantiles(encoder: Encoder, ranking: Ranking, weights: Floats, spec: Fe
         values = distinct[:-1] if has_gaps else distinct
         value_weights = sum_by(ranks, weights)[: len(values)]
         numbers.append(_number_with_quantiles(number, values, value_weights, spec))
-    return encoder.replacing(numbers=numbers)
+    return encoder.replacing(numbers=with_common_scales(numbers, is_scaled=spec.scale != "none"))
 
 
 def _number_with_quantiles(number: Number, values: Floats, weights: Floats, spec: FeatureSpec) -> Number:

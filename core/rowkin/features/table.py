@@ -59,9 +59,10 @@ class Table:
         passes = Passes(source, names, host)
         draft_encoder = fit_encoder(passes, kinds, spec)
 
-        pool_limit = max(LEAST_POOL_ROWS, min(POOL_ROWS, POOL_CELLS // len(kinds)))
+        width = len(draft_encoder.names)
+        pool_limit = max(LEAST_POOL_ROWS, min(POOL_ROWS, POOL_CELLS // width))
         is_sampled = source.rows > pool_limit
-        is_resident = source.rows * len(kinds) <= RESIDENT_CELLS and not host.is_spread
+        is_resident = source.rows * width <= RESIDENT_CELLS and not host.is_spread
         scan, resident = _scan(passes, draft_encoder, is_sampled, is_resident)
         weights = scan.weights.joined(float)
 

@@ -20,6 +20,7 @@ from rowkin.kernels.arrays import Floats
 from rowkin.results import Exploration
 from rowkin.specs.jobs import Explore
 from rowkin.statistics.tendency import hopkins, ivat
+from rowkin.views.flattened import Flattened
 
 MAP_ROWS = 2000
 IVAT_ROWS = 400
@@ -64,7 +65,7 @@ def _map(spec: Explore, context: Context, famd: Famd) -> list[tuple[int, float, 
 def _hopkins(context: Context) -> float:
     sample, copies = context.table.pool.independent.unmerged(HOPKINS_ROWS)
     rows = replace(sample.features, weights=np.bincount(copies).astype(float))
-    return hopkins(rows, context.random(PROBE_STREAM))
+    return hopkins(Flattened.of(rows, with_long_vectors=False).apply(rows), context.random(PROBE_STREAM))
 
 
 def _ivat_image(context: Context) -> tuple[str, list[int]]:

@@ -14,13 +14,14 @@ from rowkin.clusterings.building import build_clusterings
 from rowkin.clusterings.clustering import Clustering
 from rowkin.clusterings.earlier import Earlier
 from rowkin.distances.space import Metric
+from rowkin.features.choice import described_kinds, left_out
 from rowkin.features.famd import Famd
 from rowkin.features.source import Source
 from rowkin.features.table import Table
 from rowkin.host import Host
 from rowkin.indices.inputs import SharedStatistics
 from rowkin.indices.scoring import Request, applicable, name_of, score
-from rowkin.jobs.checks import check, described_kinds
+from rowkin.jobs.checks import check, reserved_columns
 from rowkin.jobs.choices import choices_among
 from rowkin.jobs.outcome import Outcome
 from rowkin.kernels import parallel
@@ -58,7 +59,7 @@ class Steps:
 
         A small table is labelled after each algorithm, for the previews. A large one is read once for all of them.
         """
-        is_large = self.source.rows * len(self.source.columns) > self.host.shard_cells
+        is_large = self.source.cells > self.host.shard_cells
         rounds = [algorithms] if is_large else [[algorithm] for algorithm in algorithms]
         partitions: list[Partition] = []
         skipped: list[Skipped] = []
@@ -153,7 +154,11 @@ def encoded(spec: TableJob, source: Source, host: Host) -> Iterator[Steps]:
         _note_gaps(context, dropped)
         _note_unit(context)
         feature_use = FeatureUse(
-            columns=dict(kinds), rows=len(table) - dropped, distance=context.metric.distance, scale=spec.features.scale
+            columns=dict(kinds),
+            left_out=left_out(spec.features, source, reserved_columns(spec)),
+            rows=len(table) - dropped,
+            distance=context.metric.distance,
+            scale=spec.features.scale,
         )
         has_short_list = isinstance(spec, Sweep) and spec.has_short_list
         yield Steps(source, host, context, feature_use, has_short_list)
@@ -165,7 +170,9 @@ def _metric(distance: str, table: Table) -> Metric:
     if distance != "auto":
         return Metric(distance)
     encoder = table.encoder
-    if encoder.has_baskets or set(encoder.kinds.values()) == {"numeric"}:
+    if list(encoder.kinds.values()) == ["vector"]:
+        return Metric("cosine")
+    if encoder.has_baskets or encoder.directions or set(encoder.kinds.values()) == {"numeric"}:
         return Metric.plain(encoder)
     return Metric("gower")
 

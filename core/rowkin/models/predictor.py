@@ -12,7 +12,7 @@ from rowkin.errors import InvalidInput
 from rowkin.features.arrow import is_number, is_time
 from rowkin.features.batch import Features
 from rowkin.features.cells import UNSEEN, as_codes, has_unseen_items
-from rowkin.features.encoder import Encoder, Number
+from rowkin.features.encoder import Encoder
 from rowkin.features.source import Source
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats, Ints, Mask
@@ -137,7 +137,7 @@ class Predictor:
 
     def batches_of(self, source: Source) -> Iterable[pa.RecordBatch]:
         """The source's rows, in the features' columns. Raises `InvalidInput` if it lacks one."""
-        return source.batches([source.column(name).name for name in self.encoder.names])
+        return source.batches([source.column(name).name for name in self.encoder.columns])
 
     def assign(self, batch: pa.RecordBatch) -> list[Assignment]:
         """`predict`, as the API's record for each row."""
@@ -151,12 +151,16 @@ class Predictor:
 
     def _encode(self, batch: pa.RecordBatch) -> Features:
         present = set(batch.schema.names)
-        for name in self.encoder.names:
+        for name in self.encoder.columns:
             if name not in present:
                 raise InvalidInput(f"The rows lack the column {name!r}. Give it, with null where it is unknown.")
-        for number in self.encoder.numbers:
-            _check_same_units(number, batch[number.name])
-        return Features.encode(self.encoder, batch.select(self.encoder.names))
+        for number in self.encoder.plain_numbers:
+            if not number.levels:
+                _check_same_units(number.name, number.is_time, batch[number.name])
+        for direction in self.encoder.directions:
+            for name in direction.columns:
+                _check_same_units(name, direction.is_time, batch[name])
+        return Features.encode(self.encoder, batch.select(self.encoder.columns))
 
     def _unseen(self, batch: pa.RecordBatch, features: Features) -> Iterator[tuple[str, Mask]]:
         for number in self.encoder.numbers:
@@ -190,14 +194,14 @@ class Predictor:
         return _Extent(centroids, farthest * NOVEL**2 + 1e-9)
 
 
-def _check_same_units(number: Number, cells: pa.Array) -> None:
+def _check_same_units(name: str, held_times: bool, cells: pa.Array) -> None:
     """Dates count days since 1970, so among plain numbers they would all land in one cluster, as would the reverse."""
-    if number.levels or cells.null_count == len(cells):
+    if cells.null_count == len(cells):
         return
-    if number.is_time and is_number(cells.type):
-        raise InvalidInput(f"Column {number.name!r} holds numbers, but held dates or times in the fit. Give it those.")
-    if not number.is_time and is_time(cells.type):
-        raise InvalidInput(f"Column {number.name!r} holds dates or times, but held numbers in the fit. Give it those.")
+    if held_times and is_number(cells.type):
+        raise InvalidInput(f"Column {name!r} holds numbers, but held dates or times in the fit. Give it those.")
+    if not held_times and is_time(cells.type):
+        raise InvalidInput(f"Column {name!r} holds dates or times, but held numbers in the fit. Give it those.")
 
 
 def _is_empty(features: Features) -> Mask:

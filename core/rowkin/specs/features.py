@@ -6,8 +6,8 @@ from pydantic import FailFast, Field
 
 from rowkin.specs.base import Spec
 
-FeatureKind = Literal["numeric", "categorical", "ordinal"]
-"""What a request can ask a column to be used as. Only a column of lists can be a basket, and it can be nothing else."""
+FeatureKind = Literal["numeric", "categorical", "ordinal", "vector", "cyclic", "location"]
+"""What a request can ask a column to be used as. A column of baskets or vectors can be nothing else."""
 UsedKind = FeatureKind | Literal["basket"]
 FeatureKinds = dict[str, UsedKind]
 """The name of each feature of a job, with the kind that it is used as."""
@@ -17,13 +17,16 @@ Scale = Literal["standard", "robust", "range", "none"]
 class FeatureSpec(Spec):
     include: list[str] | None = Field(
         default=None,
-        description="The columns to cluster on. By default, every numeric, categorical, ordinal and basket column.",
+        description="The columns to cluster on. By default, all but dates, identifiers, free text and constants.",
     )
     exclude: list[str] = Field(default=[], description="Columns to leave out.")
     describe: list[str] = Field(default=[], description="Columns that describe the clusters but do not shape them.")
     kinds: dict[str, FeatureKind] = Field(default={}, description="Use a column as another kind than it was read as.")
     levels: dict[str, Annotated[list[str | int | float], FailFast()]] = Field(
         default={}, description="The values of an ordinal column, lowest first."
+    )
+    periods: dict[str, Annotated[float, Field(ge=1e-9, le=1e15)]] = Field(
+        default={}, description="After which a cyclic column comes round again, such as 24 for the hour of the day."
     )
     weights: dict[str, Annotated[float, Field(ge=0, le=1e6)]] = Field(
         default={}, description="A column of weight 2 counts as if it stood in the table twice."

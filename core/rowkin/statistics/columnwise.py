@@ -103,11 +103,11 @@ class ColumnSums:
         encoder = self._features.encoder
         is_target = self._patterns.of_row == pattern
         if self._is_gower:
-            factors = encoder.number_weights
+            factors = encoder.summed_weights
             weights, incomparable = self._gower_weights(pattern, lanes)
             item_table = self._gower_item_table(lanes, weights, incomparable)
         else:
-            factors = np.sqrt(encoder.number_weights)  # Scaled numbers already carry the other square root.
+            factors = np.sqrt(encoder.summed_weights)  # Scaled numbers already carry the other square root.
             weights = self._features.weights
             item_table = self._manhattan_item_table(lanes, weights)
         for j, column in enumerate(self._ranked_columns):
@@ -122,7 +122,7 @@ class ColumnSums:
         """
         encoder = self._features.encoder
         weights = self._features.weights
-        column_weights = np.concatenate([encoder.number_weights, encoder.category_weights])
+        column_weights = np.concatenate([encoder.summed_weights, encoder.category_weights])
         in_both = self._patterns.has_value & self._patterns.has_value[pattern]
         shared = (in_both @ column_weights)[self._patterns.of_row]
         incomparable: Floats = np.zeros(NARROW)

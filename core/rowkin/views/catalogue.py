@@ -18,6 +18,7 @@ from rowkin.models.dummies import Dummies
 from rowkin.models.preparation import OutlierGuard, Preparation
 from rowkin.specs.algorithm import ViewName
 from rowkin.views.dummies import find_dummies
+from rowkin.views.flattened import Flattened
 from rowkin.views.outliers import guarded, least_cluster_size
 from rowkin.views.preparation import Scaling, Survey
 from rowkin.views.screening import Screening, screen
@@ -145,11 +146,13 @@ class Views:
 
     @cached_property
     def _screening(self) -> Screening:
-        screening = screen(self._survey.rows, self.context.random())
-        if len(self._survey.rows.encoder.names) > MOST_NUMBERS:
+        flattened = Flattened.of(self._survey.rows)
+        rows = flattened.apply(self._survey.rows)
+        copies, unrelated = screen(rows, self.context.random())
+        if len(rows.encoder.names) > MOST_NUMBERS:
             # Among many columns, groups can show in all together although no two are clearly related.
-            return screening._replace(unrelated=[])
-        return screening
+            unrelated = []
+        return Screening(flattened.features_within(copies), flattened.features_within(unrelated))
 
     @property
     def _even_scaling(self) -> Scaling:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from rowkin.features.batch import Features
-from rowkin.features.encoder import Category, Encoder, Number
+from rowkin.features.encoder import Category, Encoder, Number, with_common_scales
 from rowkin.features.magnitudes import mean_and_deviation
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.caches import cached_function, cached_property
@@ -44,7 +44,7 @@ class Survey:
     @cached_property
     def warps(self) -> dict[str, tuple[float, float]]:
         """For each skewed number, the origin and unit of its asinh."""
-        columns = zip(self.rows.encoder.numbers, self.rows.values.T, strict=True)
+        columns = zip(self.rows.encoder.plain_numbers, self.rows.values.T, strict=False)
         found = {number.name: warp(values, self.tail) for number, values in columns}
         return {name: parameters for name, parameters in found.items() if parameters}
 
@@ -56,6 +56,8 @@ class Survey:
         parameters = [warps.get(encoder.numbers[j].name, (0, np.nan)) for j in places]
         origins, units = np.array(parameters, float).reshape(-1, 2).T
         numbers = [_scaled(self, j, scaling) for j in places]
+        if scaling != "given":
+            numbers = with_common_scales(numbers)
         categories, merged_levels = _rare_levels_merged(self.rows.select(names))
         as_categories = [name for name in self.two_valued if name in names]
         return Preparation(
@@ -96,6 +98,7 @@ def _scaled(survey: Survey, place: int, scaling: Scaling) -> Number:
         scale=deviation,
         spread=deviation,
         edges=edges.tolist(),
+        direction=number.direction,
     )
 
 

@@ -43,7 +43,7 @@ def two_valued_numbers(rows: Features) -> list[str]:
     return [
         number.name
         for number, values in zip(rows.encoder.numbers, rows.values.T, strict=True)
-        if len(number.edges) == 1 and len(np.unique(values[~np.isnan(values)])) == 2
+        if len(number.edges) == 1 and not number.direction and len(np.unique(values[~np.isnan(values)])) == 2
     ]
 
 

@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rowkin.errors import InvalidInput, TooLarge
-from rowkin.features.arrow import is_list
+from rowkin.features.arrow import is_float_list, is_list
 from rowkin.kernels import parallel
 from rowkin_store.reading.columns.evidence import Evidence
 from rowkin_store.reading.columns.gaps import GAPS_AMONG_NUMBERS
 from rowkin_store.reading.columns.inference import infer_rules
 from rowkin_store.reading.columns.profile import Profile
 from rowkin_store.reading.columns.rule import ColumnRule
+from rowkin_store.reading.columns.vectors import VectorTrial
 from rowkin_store.reading.options import ReadLimits, ReadOptions
 from rowkin_store.reading.raw_table import RawTable, rows_per_group
 
@@ -80,9 +81,10 @@ def convert(
         writer: pq.ParquetWriter | None = None
         last_write: Future[None] | None = None
         data_batches = _data_batches(table, header, conversion.skipped_rows)
-        for batch in _regrouped(data_batches, rows_per_group(width)):
+        for batch in _regrouped(data_batches):
             if not conversion.columns:
                 conversion.columns = _start_columns(batch, table, rules, options)
+                width = sum(map(_cells_in_one, batch.columns))
             conversion.rows += len(batch)
             if conversion.rows * width > limits.max_cells:
                 raise TooLarge(f"The table has more than {limits.max_cells:,} cells. Upload fewer rows or columns.")
@@ -125,7 +127,8 @@ def _ordered_levels(cells: pa.Array) -> list[str] | None:
 def _parquet_writer(target: Path, schema: pa.Schema) -> pq.ParquetWriter:
     """Floats hardly compress, and are read far faster when left alone. All other columns are compressed."""
     compressed = [column.name for column in schema if not pa.types.is_floating(column.type)]
-    compressed += [f"{column.name}.list.element" for column in schema if is_list(column.type)]
+    baskets = [column for column in schema if is_list(column.type) and not is_float_list(column.type)]
+    compressed += [f"{column.name}.list.element" for column in baskets]
     codecs = dict.fromkeys(schema.names, "none") | dict.fromkeys(compressed, "snappy")
     return pq.ParquetWriter(target, schema, use_dictionary=compressed, compression=codecs, write_statistics=False)
 
@@ -165,10 +168,12 @@ def _rows_equal_to(batch: pa.RecordBatch, wanted_row: list[str]) -> np.ndarray:
     return rows
 
 
-def _regrouped(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.RecordBatch]:
-    """Batches of exactly that many rows, so that the stored row groups do not depend on the file's format."""
+def _regrouped(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Batches of one size, so that the stored row groups do not depend on the file's format."""
     waiting: list[pa.RecordBatch] = []
-    for batch in batches:
+    rows = 0
+    for batch in filter(len, batches):
+        rows = rows or rows_per_group(batch.num_columns, sum(map(_cells_in_one, batch.columns)))
         waiting.append(batch)
         while sum(map(len, waiting)) >= rows:
             joined = pa.concat_batches(waiting) if len(waiting) > 1 else waiting[0]
@@ -176,6 +181,12 @@ def _regrouped(batches: Iterable[pa.RecordBatch], rows: int) -> Iterator[pa.Reco
             waiting = [joined[rows:]]
     if sum(map(len, waiting)):
         yield pa.concat_batches(waiting)
+
+
+def _cells_in_one(cells: pa.Array) -> int:
+    """How many cells one value of the column counts as."""
+    trial = VectorTrial.suggested_by(cells)
+    return max(trial.lengths) if trial else 1
 
 
 def _check_text(name: str, cells: pa.Array, limits: ReadLimits) -> None:

@@ -14,17 +14,19 @@ from pydantic import BaseModel
 
 from rowkin.errors import InvalidInput, unknown
 from rowkin.features.columns import Column
+from rowkin.features.recognition import named_places, with_cycles_and_places
 from rowkin_store.reading.columns.inference import Decision, infer_rules
 from rowkin_store.reading.columns.kinds import infer_kind
 from rowkin_store.reading.columns.rule import ColumnRule
 from rowkin_store.reading.conversion import Conversion, convert
 from rowkin_store.reading.formats import open_table
 from rowkin_store.reading.options import ReadLimits, ReadOptions
-from rowkin_store.reading.raw_table import RawTable, check_width, unique_names
+from rowkin_store.reading.raw_table import Declared, RawTable, check_width, unique_names
 
 _MOST_PASSES = 3
 """A column that turns out to be text needs one more pass to count its spellings, and one to merge them."""
 _MOST_NOTES = 50
+_UNDO_KIND = "A job's `features.kinds` can make that `numeric`."
 
 
 class Ingested(BaseModel):
@@ -82,7 +84,7 @@ def ingest_table(table: RawTable, target: Path, options: ReadOptions, limits: Re
             place = table.locate(conversion.raw_row(decision.error.row))
             raise InvalidInput(decision.error.message_at(place))
 
-    columns = _describe_columns(conversion, decisions, header, table.duration_columns)
+    columns = _describe_columns(conversion, decisions, header, table.declared)
     notes += _notes_on_cells(conversion, decisions, options)
     notes += _notes_on_kinds(columns)
     applied_rules = {column.profile.name: column.rule for column in conversion.columns}
@@ -95,7 +97,7 @@ def ingest_table(table: RawTable, target: Path, options: ReadOptions, limits: Re
 
 
 def _describe_columns(
-    conversion: Conversion, decisions: list[Decision], header: list[str], duration_columns: frozenset[int]
+    conversion: Conversion, decisions: list[Decision], header: list[str], declared: dict[int, Declared]
 ) -> list[Column]:
     """Each column's kind and profile. A column with no name and no value is only a margin, and is left out."""
     profiles = [column.profile for column in conversion.columns]
@@ -105,15 +107,16 @@ def _describe_columns(
     has_header = any(header)
     columns = []
     for position, j in enumerate(kept):
+        of_column = declared.get(j, Declared())
         kind = infer_kind(
             profiles[j],
+            given=of_column.kind or decisions[j].kind,
             position=position,
             width=len(kept),
             is_unnamed=has_header and not header[j].strip(),
-            has_dates_as_text=decisions[j].has_dates_as_text,
         )
-        columns.append(profiles[j].as_column(kind, is_duration=j in duration_columns))
-    return columns
+        columns.append(profiles[j].as_column(kind, of_column))
+    return with_cycles_and_places(columns)
 
 
 def _notes_on_cells(conversion: Conversion, decisions: list[Decision], options: ReadOptions) -> list[str]:
@@ -142,6 +145,17 @@ def _notes_on_kinds(columns: list[Column]) -> list[str]:
             notes.append(f"Took {column.name!r} for an identifier, so it is no feature unless included.")
         elif column.kind == "datetime" and column.holds == "numbers":
             notes.append(f"Took {column.name!r} for a spreadsheet's dates, so it is no feature unless included.")
+        elif column.kind == "text":
+            notes.append(f"Took {column.name!r} for free text, so it is no feature.")
+        elif column.kind == "cyclic":
+            notes.append(f"Took {column.name!r} for a cycle of {column.period:g}. {_UNDO_KIND}")
+        elif column.kind == "vector":
+            notes.append(
+                f"Read {column.name!r} as vectors of {column.dimensions:,} numbers, to be compared by cosine. "
+                f"Set `text={column.name}` if they are not."
+            )
+    for latitude, longitude in named_places([column for column in columns if column.kind == "location"]):
+        notes.append(f"Took {latitude!r} and {longitude!r} for a location. {_UNDO_KIND}")
     return notes
 
 

@@ -7,12 +7,26 @@ from dataclasses import dataclass, field
 import pyarrow as pa
 
 from rowkin.errors import TooLarge
+from rowkin.features.columns import Kind
 from rowkin_store.reading.options import ReadLimits
 
 _LONGEST_NAME = 200
 _GROUP_CELLS = 2_000_000
 _WIDE_GROUP_ROWS = 16_384
 _MOST_GROUP_CELLS = 16_000_000
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a file says of one column, apart from its name and its cells."""
+
+    label: str | None = None
+    """Such as a survey's question."""
+    unit: str | None = None
+    is_duration: bool = False
+    """The batches give it in seconds."""
+    kind: Kind | None = None
+    """It holds in place of the kind that the cells suggest, unless they are all the same."""
 
 
 @dataclass
@@ -31,8 +45,8 @@ class RawTable:
     """The table may have been laid out by people, and so hold blank rows and repeated headers."""
     number_columns: frozenset[int] = frozenset()
     """The columns whose text spells numbers that the file stores as such. Their point is a decimal point."""
-    duration_columns: frozenset[int] = frozenset()
-    """The columns that the file stores as durations. The batches give them in seconds."""
+    declared: dict[int, Declared] = field(default_factory=dict)
+    """By the column's position."""
 
 
 def unique_names(header: Sequence[str], notes: list[str]) -> list[str]:
@@ -56,14 +70,16 @@ def unique_names(header: Sequence[str], notes: list[str]) -> list[str]:
     return names
 
 
-def rows_per_group(width: int) -> int:
+def rows_per_group(width: int, cells_per_row: int = 0) -> int:
     """How many rows of a table with `width` columns are converted together, and stored as one Parquet row group.
 
     Each column costs a few calls for each group, so a wide table gets more cells in a group to spread that cost.
+    `cells_per_row` is more than the width if there are vectors.
     """
     width = max(1, width)
     fewest_rows = min(_WIDE_GROUP_ROWS, _MOST_GROUP_CELLS // width)
-    return max(_GROUP_CELLS // width, fewest_rows)
+    group_cells = width * max(_GROUP_CELLS // width, fewest_rows)
+    return max(1, group_cells // max(width, cells_per_row))
 
 
 def check_width(width: int, limits: ReadLimits) -> None:

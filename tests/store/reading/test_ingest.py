@@ -46,7 +46,7 @@ def test_cells_keep_their_meaning(content, cells):
 
 @pytest.mark.parametrize(("late", "last"), [("3.5", 3.5), ("NA", None), ("1,5", 1.5), ("007", "007")])
 def test_a_late_cell_counts_as_much_as_an_early_one(late, last, monkeypatch):
-    monkeypatch.setattr("rowkin_store.reading.conversion.rows_per_group", lambda _: 2500)
+    monkeypatch.setattr("rowkin_store.reading.conversion.rows_per_group", lambda *_: 2500)
     cells = read("x;c\n" + "".join(f"{n % 900};a\n" for n in range(9000)) + f"{late};b\n").cells["x"]
     assert len(cells) == 9001
     assert cells[-1] == last

@@ -193,14 +193,15 @@ class Settings:
 
     @cached_property
     def _networks(self) -> dict[str, Network]:
-        return self.spec.used_networks or {DEFAULT_NETWORK: Network(columns=self.features.encoder.names)}
+        return self.spec.used_networks or {DEFAULT_NETWORK: Network(columns=self.features.encoder.columns)}
 
     @cached_property
     def _comparisons(self) -> dict[str, ColumnComparison]:
-        return {
-            name: ColumnComparison(name, network.columns, Metric(network.metric) if network.metric else self.metric)
-            for name, network in self._networks.items()
-        }
+        comparisons = {}
+        for name, network in self._networks.items():
+            metric = Metric(network.metric) if network.metric else self.metric
+            comparisons[name] = ColumnComparison(name, self.features.encoder.names_of(network.columns), metric)
+        return comparisons
 
     @cached_property
     def _clauses(self) -> list[int]:

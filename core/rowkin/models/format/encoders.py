@@ -1,11 +1,12 @@
 """Encoders, and the writer and reader that let a file's records share them."""
 
 from collections.abc import Callable, Hashable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
+from rowkin.features.directions import Direction
 from rowkin.features.encoder import Category, Encoder, Number
 from rowkin.models.format.arrays import (
     ArrayName,
@@ -19,6 +20,20 @@ from rowkin.models.format.arrays import (
 
 EncoderPlace = int
 """In the file's list of encoders."""
+
+
+class DirectionRecord(FormatRecord):
+    kind: Literal["vector", "cyclic", "location"]
+    columns: list[str]
+    axes: int = Field(ge=2)
+    period: Positive
+    start: float
+    is_time: bool
+
+    def load(self) -> Direction:
+        shapes = {"vector": (1, self.axes), "cyclic": (1, 2), "location": (2, 3)}
+        require((len(self.columns), self.axes) == shapes[self.kind], f"a {self.kind} has the wrong columns or axes")
+        return Direction(**self.model_dump())
 
 
 class NumberRecord(FormatRecord):
@@ -52,7 +67,7 @@ class NumberRecord(FormatRecord):
             bin_edges=number.edges,
         )
 
-    def load(self) -> Number:
+    def load(self, direction: Direction | None = None) -> Number:
         if self.levels:
             require(len(self.levels) == len(self.bin_edges) + 1, "an ordinal does not have one bin for each level")
         return Number(
@@ -68,6 +83,7 @@ class NumberRecord(FormatRecord):
             scale=self.scale,
             spread=self.spread,
             edges=self.bin_edges,
+            direction=direction,
         )
 
 
@@ -86,6 +102,8 @@ class CategoryRecord(FormatRecord):
 
 class EncoderRecord(FormatRecord):
     numbers: list[NumberRecord]
+    directions: list[DirectionRecord]
+    """Their axes are the last of the numbers, in this order."""
     categories: list[CategoryRecord]
     baskets: list[CategoryRecord]
     drops_gaps: bool
@@ -97,6 +115,7 @@ class EncoderRecord(FormatRecord):
     def of(cls, encoder: Encoder) -> Self:
         return cls(
             numbers=[NumberRecord.of(number) for number in encoder.numbers],
+            directions=[DirectionRecord(**direction.model_dump()) for direction in encoder.directions],
             categories=[CategoryRecord.of(category) for category in encoder.coded],
             baskets=[CategoryRecord.of(category) for category in encoder.categories if category.basket],
             drops_gaps=encoder.drop_gaps,
@@ -109,7 +128,7 @@ class EncoderRecord(FormatRecord):
         categories = [category.load(is_basket=False) for category in self.categories]
         baskets = [basket.load(is_basket=True) for basket in self.baskets]
         encoder = Encoder(
-            numbers=[number.load() for number in self.numbers],
+            numbers=self._load_numbers(),
             categories=categories + baskets,
             drop_gaps=self.drops_gaps,
             row_weights=self.weight_column,
@@ -118,8 +137,18 @@ class EncoderRecord(FormatRecord):
         )
         require(encoder.names, "an encoder has no feature")
         require(len(set(encoder.names)) == len(encoder.names), "an encoder has two features of one name")
-        require(sorted(encoder.columns) == sorted(encoder.names), "an encoder's table order is not of its features")
+        columns = encoder.replacing(table_order=[]).columns
+        require(sorted(encoder.columns) == sorted(columns), "an encoder's table order is not of its features")
         return encoder
+
+    def _load_numbers(self) -> list[Number]:
+        plain_count = len(self.numbers) - sum(record.axes for record in self.directions)
+        require(plain_count >= 0, "an encoder has too few numbers for its directions")
+        require(not any(axis.levels for axis in self.numbers[plain_count:]), "a direction's axis has levels")
+        owners: list[Direction | None] = [None] * plain_count
+        for record in self.directions:
+            owners += [record.load()] * record.axes
+        return [number.load(owner) for number, owner in zip(self.numbers, owners, strict=True)]
 
 
 class Writer(ArrayWriter):

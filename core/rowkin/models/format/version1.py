@@ -111,6 +111,7 @@ class _Converter(ArrayWriter):
             self.encoders.append(
                 {
                     "numbers": [_number(number) for number in old["numbers"]],
+                    "directions": [],
                     "categories": [_category(one) for one in old["categories"] if not one["basket"]],
                     "baskets": [_category(one) for one in old["categories"] if one["basket"]],
                     "drops_gaps": old["drop_gaps"],

@@ -11,6 +11,7 @@ from rowkin.features.sample import Sample
 from rowkin.kernels.arrays import Ints
 from rowkin.selection.structure.cloud_tests import LEAST_ROWS, SHAPE_ROWS, CloudTests
 from rowkin.selection.structure.compositions import dirichlet_parts
+from rowkin.views.flattened import Flattened
 
 EVIDENCE_ROWS = 4000
 
@@ -39,6 +40,9 @@ def judge_structure(
     rows = _independent_rows(pool, EVIDENCE_ROWS)
     if len(rows) < 2 * LEAST_ROWS or len(searched) < 2:
         return Structure("none", ["The rows are too few, or too alike, to tell groups from one cloud."])
+    flattened = Flattened.of(rows, with_long_vectors=False)
+    rows = flattened.apply(rows)
+    searched = flattened.of_sample(searched)
     original = _independent_rows(unprepared or pool, SHAPE_ROWS)
     names = _names_to_test(rows, original)
     if not names:

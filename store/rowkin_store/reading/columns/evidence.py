@@ -23,6 +23,7 @@ from rowkin_store.reading.columns.notations import (
 )
 from rowkin_store.reading.columns.profile import MOST_DISTINCT
 from rowkin_store.reading.columns.rule import ColumnRule
+from rowkin_store.reading.columns.vectors import VectorTrial
 
 MOST_EXAMPLES = 30
 """How many different cells a trial keeps of those that it cannot parse."""
@@ -78,6 +79,8 @@ class Evidence:
     """What the file gives: bare `text`, `typed` cells, or text that it declares to be `categories` or `numbers`."""
     trials: dict[Notation, NotationTrial] = field(default_factory=dict)
     """Empty for typed cells and categories, which are not parsed."""
+    vectors: VectorTrial | None = None
+    """If the first cells look like vectors."""
     rows: int = 0
     present: int = 0
     """The number of cells, gaps aside, that the notations were tried on."""
@@ -103,6 +106,10 @@ class Evidence:
             trials = {notation: NotationTrial() for notation in (*NUMBER_NOTATIONS, *TIME_NOTATIONS)}
             trials["comma"].is_ruled_out = is_number_column
             evidence = cls(gaps, "numbers" if is_number_column else "text", trials)
+        evidence.vectors = VectorTrial.suggested_by(cells)
+        if evidence.vectors:
+            evidence.trials.clear()
+            return evidence
         evidence._add(cells)
         if evidence.source != "typed" and not evidence.has_fractions:
             evidence._count(coded(cells))
@@ -111,11 +118,13 @@ class Evidence:
     def restarted(self) -> Evidence:
         """Evidence to gather from the first row again, in which the notations that are ruled out stay so."""
         trials = {notation: trial if trial.is_ruled_out else NotationTrial() for notation, trial in self.trials.items()}
-        return Evidence(self.gaps, self.source, trials)
+        return Evidence(self.gaps, self.source, trials, VectorTrial() if self.vectors else None)
 
     def add_and_convert(self, cells: pa.Array, rule: ColumnRule) -> pa.Array:
         """Take in the next batch, and return its values under `rule`. Doing both at once saves parsing it twice."""
         parsed = self._add(cells)
+        if self.vectors:
+            parsed["vector"] = self.vectors.add_and_convert(cells)
         if rule.reading == "text" and self.source != "typed":
             cells = coded(cells)
             self._count(cells)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from rowkin.features.columns import Kind
 from rowkin_store.reading.columns.evidence import MOST_EXAMPLES, Evidence, Example, NotationTrial
 from rowkin_store.reading.columns.gaps import GAPS
 from rowkin_store.reading.columns.notations import NUMBER_NOTATIONS, TIME_NOTATIONS, Notation
@@ -40,8 +41,8 @@ class Decision:
     gaps_seen: set[str] = field(default_factory=set)
     """The spellings that occur in the column and that the rule takes for gaps."""
     error: PendingError | None = None
-    has_dates_as_text: bool = False
-    """The column holds dates, but stays text because some are ambiguous or do not parse."""
+    kind: Kind | None = None
+    """Where the values alone would mislead, as for dates that stay text because some are ambiguous."""
 
 
 def infer_rules(columns: Sequence[Evidence], table: RawTable, options: ReadOptions) -> list[Decision]:
@@ -72,6 +73,8 @@ def _preferred_notations(columns: Sequence[Evidence], options: ReadOptions) -> s
 def _decide(
     name: str, evidence: Evidence, preferred: set[Notation], delimiter: str | None, options: ReadOptions
 ) -> Decision:
+    if evidence.vectors:
+        return _as_vectors(name, evidence, options)
     would_lose_digits = evidence.lossy_integer is not None and not evidence.has_fractions
     if name in options.text or (evidence.source == "typed" and would_lose_digits):
         return _as_text(name, evidence, options)
@@ -96,6 +99,24 @@ def _decide(
     return _as_numbers(name, evidence, notation, ambiguous, delimiter, options)
 
 
+def _as_vectors(name: str, evidence: Evidence, options: ReadOptions) -> Decision:
+    """Lists that turn out to be no vectors are read as they would otherwise be: as baskets, or as text."""
+    trial = evidence.vectors
+    assert trial
+    if trial.dimensions and name not in options.text:
+        return Decision(ColumnRule(reading="vector"))
+    decision = (
+        Decision(ColumnRule(reading="typed")) if evidence.source == "typed" else _as_text(name, evidence, options)
+    )
+    if name in options.text or trial.has_failed:
+        return decision
+    note = (
+        f"The lists in {name!r} have from {min(trial.lengths)} to {max(trial.lengths)} numbers, so they are no "
+        f"vectors. Give them one length, or set `text={name}` if the numbers are items."
+    )
+    return replace(decision, notes=[note], kind="text")
+
+
 def _as_times(
     name: str, evidence: Evidence, notation: Notation, ambiguous: Example | None, options: ReadOptions
 ) -> Decision:
@@ -108,7 +129,7 @@ def _as_times(
     else:
         return Decision(ColumnRule(reading=notation, gaps=options.missing), gaps_seen=evidence.gaps_seen)
     decision = _as_text(name, evidence, options)
-    return replace(decision, notes=[f"Kept {name!r} as text: {reason}."], has_dates_as_text=True)
+    return replace(decision, notes=[f"Kept {name!r} as text: {reason}."], kind="datetime")
 
 
 def _as_numbers(

@@ -3,6 +3,7 @@
 import re
 
 from rowkin.features.columns import Kind
+from rowkin.features.recognition import is_prose
 from rowkin_store.reading.columns.profile import MOST_DISTINCT, Profile
 
 _ID_NAME = re.compile(
@@ -21,20 +22,23 @@ _MOST_ID_CATEGORIES = 50
 """A column such as `region_id` is a category up to so many values, and an identifier beyond."""
 _MOST_UNREPEATED_CATEGORIES = 30
 """More values are categories only if each occurs twice on average."""
-_PROSE_CHARACTERS = 40
-"""Values that are longer on average are text rather than identifiers."""
 
 
-def infer_kind(profile: Profile, *, position: int, width: int, is_unnamed: bool, has_dates_as_text: bool) -> Kind:
+def infer_kind(profile: Profile, *, given: Kind | None, position: int, width: int, is_unnamed: bool) -> Kind:
     """The kind of the column at `position`, from 0, in a table of `width` columns.
 
-    `is_unnamed` says that the table has a header, which is blank above this column.
+    `given` is the kind that the file declares, or that the column's rule implies. `is_unnamed` says that the table
+    has a header, which is blank above this column.
     """
     if profile.holds == "items":
-        return "basket"
+        return given or "basket"
     if profile.distinct < 2:
         return "constant"
-    if profile.holds == "times" or has_dates_as_text:
+    if given:
+        return given
+    if profile.holds == "vectors":
+        return "vector"
+    if profile.holds == "times":
         return "datetime"
     has_id_name = width > 1 and bool(_ID_NAME.search(profile.name))
     if profile.holds == "numbers":
@@ -71,5 +75,4 @@ def _kind_of_labels(profile: Profile, width: int, has_id_name: bool) -> Kind:
     most_categories = max(_MOST_UNREPEATED_CATEGORIES, profile.present / 2)
     if not names_each_row and profile.distinct <= most_categories and profile.distinct < MOST_DISTINCT:
         return "categorical"
-    is_prose = sum(map(len, profile.counts)) > _PROSE_CHARACTERS * len(profile.counts)
-    return "text" if is_prose else "identifier"
+    return "text" if is_prose(profile.counts) else "identifier"

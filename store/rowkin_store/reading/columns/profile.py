@@ -2,16 +2,16 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from rowkin.errors import InvalidInput
-from rowkin.features.arrow import coded, counts_of, is_list, is_time
-from rowkin.features.columns import Column, Frequency, Kind
+from rowkin.features.arrow import coded, counts_of, is_float_list, is_list, is_time, vector_signatures
+from rowkin.features.columns import Column, Frequency, Holds, Kind
 from rowkin_store.reading.columns.notations import EXACT_INTEGER_LIMIT
+from rowkin_store.reading.raw_table import Declared
 
 MOST_DISTINCT = 100_000
 """Different values are counted up to here, which bounds the memory that a column takes."""
@@ -29,7 +29,8 @@ class Profile:
     name: str
     levels: list[str] | None = None
     """The categories, lowest first, if the file gives them an order."""
-    holds: Literal["numbers", "text", "times", "items"] = "text"
+    holds: Holds = "text"
+    dimensions: int | None = None
     rows: int = 0
     missing: int = 0
     total: float = 0.0
@@ -61,29 +62,35 @@ class Profile:
             self.holds = "times"
             times = values.drop_null().to_numpy(zero_copy_only=False)
             self._add_numbers(times.astype(np.int64) / _MICROSECONDS_A_DAY)
+        elif is_float_list(values.type):
+            self.holds = "vectors"
+            self._add_vectors(values.drop_null())
         elif is_list(values.type):
             self.holds = "items"
             self._add_text(pc.list_flatten(values))
         else:
             self._add_text(values)
 
-    def as_column(self, kind: Kind, is_duration: bool) -> Column:
+    def as_column(self, kind: Kind, declared: Declared) -> Column:
         """The finished profile, as it is stored and shown."""
         has_numbers = self.holds == "numbers" and self.distinct > 0
         is_whole = self.holds in ("numbers", "times") and self.is_whole and self._magnitude() < EXACT_INTEGER_LIMIT
         return Column(
             name=self.name,
+            label=declared.label,
+            unit=declared.unit,
             kind=kind,
             holds=self.holds,
             missing=self.missing,
             distinct=self.distinct,
             whole=bool(is_whole),
-            duration=is_duration and self.holds == "numbers",
+            duration=declared.is_duration and self.holds == "numbers",
             minimum=self.minimum if has_numbers else None,
             maximum=self.maximum if has_numbers else None,
             mean=self.total / self.present if has_numbers else None,
             most_common=[] if kind in ("identifier", "text") else self._most_common(),
             levels=self.levels if kind == "ordinal" else None,
+            dimensions=self.dimensions,
         )
 
     def _add_text(self, text: pa.Array) -> None:
@@ -105,6 +112,14 @@ class Profile:
         self.total += numbers.sum()
         self.is_whole = self.is_whole and bool((numbers == np.floor(numbers)).all())
         self.rises_by_one = self.rises_by_one and continues_count and bool((np.diff(numbers) == 1).all())
+        self._add_distinct(numbers)
+
+    def _add_vectors(self, vectors: pa.Array) -> None:
+        if len(vectors):
+            self.dimensions = len(vectors[0])
+            self._add_distinct(vector_signatures(vectors))
+
+    def _add_distinct(self, numbers: np.ndarray) -> None:
         if len(self.distinct_numbers) < MOST_DISTINCT:
             merged = np.sort(np.concatenate([self.distinct_numbers, numbers]))
             is_new = np.append(True, merged[1:] != merged[:-1])

@@ -17,6 +17,7 @@ from rowkin_store.reading.columns.notations import (
     parse,
     parse_plain_numbers,
 )
+from rowkin_store.reading.columns.vectors import as_vectors
 
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 """The Arrow type in which text is stored."""
@@ -25,15 +26,15 @@ CATEGORY = pa.dictionary(pa.int32(), pa.string())
 class ColumnRule(BaseModel):
     """How to convert one column. The database holds this as JSON, so the fields' names and values must stay."""
 
-    reading: Notation | Literal["text", "typed"]
-    """The notation of numbers or times; or `text`; or `typed`, for cells that come with a type from their file."""
+    reading: Notation | Literal["text", "typed", "vector"]
+    """The notation of numbers or times; `text`; `vector`; or `typed`, for cells that have a type in their file."""
     gaps: list[str] = []
     """For text, every spelling of a gap. For numbers and times, those that the uploader added to the usual ones."""
     spellings: dict[str, str] = {}
     """For text, the usual spelling that replaces each rarer one."""
 
     def apply(self, cells: pa.Array) -> pa.Array:
-        """One value for each cell: a float, a timestamp, a `CATEGORY` or a list of text.
+        """One value for each cell: a float, a timestamp, a `CATEGORY`, or a list of text or of floats.
 
         A gap becomes null, and so does a cell that does not fit the notation.
         """
@@ -44,6 +45,8 @@ class ColumnRule(BaseModel):
         """The first half of `apply`, after which sentinels may remain."""
         if self.reading == "typed":
             return _as_stored_type(cells)
+        if self.reading == "vector":
+            return as_vectors(cells) or pa.nulls(len(cells), pa.list_(pa.float64()))
         if self.reading == "text":
             return self._as_categories(coded(cells))
         text = without_gaps(cells.cast(pa.string()), GAPS_AMONG_NUMBERS.union(self.gaps))

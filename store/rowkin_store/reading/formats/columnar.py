@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rowkin.errors import InvalidInput
-from rowkin.features.arrow import is_list, is_number, is_time, plain_text
+from rowkin.features.arrow import is_float_list, is_list, is_number, is_time, plain_text
 from rowkin.features.durations import in_seconds
-from rowkin_store.reading.raw_table import RawTable, rows_per_group
+from rowkin_store.reading.raw_table import Declared, RawTable, rows_per_group
 
 
 def open_parquet(path: Path) -> RawTable:
@@ -40,8 +40,8 @@ def open_arrow(path: Path, is_stream: bool) -> RawTable:
 
 
 def _raw_table(schema: pa.Schema, batches: Callable[[], Iterator[pa.RecordBatch]]) -> RawTable:
-    durations = frozenset(j for j, field in enumerate(schema) if pa.types.is_duration(field.type))
-    return RawTable(schema.names, batches, duration_columns=durations)
+    durations = [j for j, field in enumerate(schema) if pa.types.is_duration(field.type)]
+    return RawTable(schema.names, batches, declared=dict.fromkeys(durations, Declared(is_duration=True)))
 
 
 def _checked(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -60,6 +60,8 @@ def _as_supported_type(name: str, cells: pa.Array) -> pa.Array:
     try:
         if pa.types.is_dictionary(cells.type):
             return plain_text(cells)
+        if is_float_list(cells.type):
+            return cells.cast(pa.list_(pa.float64() if cells.type.value_type == pa.float64() else pa.float32()))
         if is_list(cells.type):
             return cells.cast(pa.list_(pa.string()))
         if pa.types.is_duration(cells.type):

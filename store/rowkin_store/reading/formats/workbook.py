@@ -18,7 +18,7 @@ from rowkin_store.reading.formats.footer import find_footer
 from rowkin_store.reading.formats.grid import SEARCHED_ROWS
 from rowkin_store.reading.formats.header import find_header
 from rowkin_store.reading.options import ReadLimits, ReadOptions
-from rowkin_store.reading.raw_table import RawTable, check_width
+from rowkin_store.reading.raw_table import Declared, RawTable, check_width
 
 _SAMPLED_FRACTIONS = 100
 _EARLY_TIME = r"^(1899|19[0-2]\d)-\d\d-\d\d \d"
@@ -69,7 +69,7 @@ def open_workbook(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTa
         ],
         is_grid=True,
         number_columns=sheet.number_columns,
-        duration_columns=frozenset(sheet.duration_columns),
+        declared=dict.fromkeys(sheet.duration_columns, Declared(is_duration=True)),
     )
 
 
