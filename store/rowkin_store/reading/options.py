@@ -22,15 +22,19 @@ class ReadOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     # A delimiter is a tab, a space, or any ASCII punctuation but the double quote.
-    delimiter: Annotated[str, Field(pattern=r"^(tab|[\t !#-/:-@\[-`{-~])$")] | None = Field(
-        default=None, description="One character, or `tab`."
+    delimiter: Annotated[str, Field(pattern=r"^(tab|space|[\t !#-/:-@\[-`{-~])$")] | None = Field(
+        default=None, description="One character, `tab`, or `space` for any run of spaces and tabs."
     )
     decimal: Literal[".", ","] | None = None
     encoding: Annotated[Word, AfterValidator(_known_encoding)] | None = Field(
         default=None, description="Needed for any but UTF-8, UTF-16 and cp1252."
     )
     header_row: int | None = Field(default=None, ge=0, le=200, description="The header's line, from 1; 0 for none.")
-    sheet: Word | None = Field(default=None, description="A workbook's sheet, by name.")
+    header_rows: int | None = Field(
+        default=None, ge=1, le=10, description="The rows that the header takes, with any of question texts or units."
+    )
+    sheet: Word | None = Field(default=None, description="A workbook's sheet, or a file in a zip, by name.")
+    value_labels: bool = Field(default=True, description="Whether a statistics file's codes become their labels.")
     missing: list[Word] = Field(default=[], description="More spellings of a gap.")
     keep: list[Word] = Field(default=[], description="Cells to keep as they are: not a gap, a misspelling or a total.")
     text: list[Word] = Field(default=[], description="Columns to read as text, whatever they look like.")
