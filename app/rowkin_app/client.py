@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import quote
@@ -27,6 +28,8 @@ BUSY_SECONDS = 120
 """How long a request is repeated while the service answers with `Retry-After`."""
 ASSIGN_ROWS = 1000
 """The most rows that the service places in one request."""
+ASSIGN_BYTES = 2**22
+"""Of the rows in one request, which is half of what a service takes by default. Vectors make rows long."""
 
 
 class RowkinError(Exception):
@@ -166,11 +169,9 @@ class Client:
 
     def assign(self, clustering: Json | str, rows: Any) -> list[Json]:
         """Place a list of dictionaries or a table. For very many rows, upload them and run an `assign` job."""
-        records = _as_records(rows)
         path = f"{_path(clustering)}/assign"
         assignments = []
-        for start in range(0, len(records), ASSIGN_ROWS):
-            body = json.dumps({"rows": records[start : start + ASSIGN_ROWS]}, default=_as_json)
+        for body in _assign_bodies(_as_records(rows)):
             reply = self.call("POST", path, content=body, headers={"Content-Type": "application/json"})
             assignments += reply.json()["assignments"]
         return assignments
@@ -249,8 +250,21 @@ def _server_sent_events(lines: Iterable[str]) -> Iterator[dict[str, str]]:
             fields = {}
 
 
-def _as_json(cell: Any) -> float | str | None:
+def _assign_bodies(records: list[Json]) -> Iterator[str]:
+    """The records as requests that are within the limits, unless a single record is not."""
+    for batch in batched(records, ASSIGN_ROWS, strict=False):
+        body = json.dumps({"rows": batch}, default=_as_json)
+        if len(body) <= ASSIGN_BYTES or len(batch) == 1:
+            yield body
+            continue
+        for part in batched(batch, max(1, len(batch) * ASSIGN_BYTES // len(body)), strict=False):
+            yield from _assign_bodies(list(part))
+
+
+def _as_json(cell: Any) -> float | str | list[Any] | None:
     """For a cell that JSON has no type for. A duration counts seconds, as in an upload."""
+    if getattr(cell, "ndim", 0) == 1:  # A vector, as an array or a tensor.
+        return cell.tolist()
     if hasattr(cell, "dtype") and cell.dtype.kind == "m":  # numpy's, which may be finer than a `timedelta`.
         cell = cell.astype("timedelta64[us]").item()
         return None if cell is None else cell.total_seconds()

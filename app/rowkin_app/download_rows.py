@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rowkin.features.arrow import is_list
+from rowkin.features.arrow import is_float_list, is_list
 from rowkin.features.columns import Column
 from rowkin_store.datasets import Dataset
 from rowkin_store.object_store import RemoteParquet
@@ -27,6 +27,8 @@ TEXT_COPIES = 3
 """Arrow holds a column's text this many times over while it builds the dictionary."""
 ITEM_BYTES = 40
 """An item of a basket."""
+VECTOR_NUMBER_BYTES = 12
+"""A number of a vector, with the two levels by which Parquet places it in its list."""
 MOST_SLACK_BYTES = 2**25
 """Arrow's allocator holds about as much again as a row group, up to this."""
 
@@ -39,7 +41,8 @@ def row_bytes_of(names: list[str]) -> int:
 def footer_bytes(dataset: Dataset) -> int:
     """The memory that opening the dataset's file takes."""
     width = len(dataset.columns)
-    return FOOTER_ENTRY_BYTES * width * math.ceil(dataset.rows / rows_per_group(width))
+    group_rows = rows_per_group(width, sum(column.width for column in dataset.columns))
+    return FOOTER_ENTRY_BYTES * width * math.ceil(dataset.rows / group_rows)
 
 
 def group_bytes(parquet: pq.ParquetFile, columns: list[Column]) -> int:
@@ -50,6 +53,8 @@ def group_bytes(parquet: pq.ParquetFile, columns: list[Column]) -> int:
         chunk = group.column(places[column.name])
         if column.holds == "items":
             return ITEM_BYTES * chunk.num_values + chunk.total_uncompressed_size
+        if column.holds == "vectors":
+            return VECTOR_NUMBER_BYTES * chunk.num_values + chunk.total_uncompressed_size
         if column.holds == "text":
             return 4 * chunk.num_values + TEXT_COPIES * chunk.total_uncompressed_size
         return 8 * chunk.num_values
@@ -79,7 +84,9 @@ def _pieces_of_group(
 def _split(batch: pa.RecordBatch, piece_bytes: int) -> list[slice]:
     sizes = np.full(len(batch), row_bytes_of(batch.schema.names))
     for cells in batch.columns:
-        if is_list(cells.type):
+        if is_float_list(cells.type):
+            sizes += CELL_BYTES * pc.list_value_length(cells).fill_null(0).to_numpy().astype(np.int64)
+        elif is_list(cells.type):
             sizes += pc.binary_length(pc.binary_join(cells, ",")).fill_null(0).to_numpy()
         elif pa.types.is_dictionary(cells.type):
             sizes += pc.binary_length(cells.dictionary).take(cells.indices).fill_null(0).to_numpy()

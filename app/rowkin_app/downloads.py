@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from rowkin.features.arrow import coded, is_list, is_time
+from rowkin.features.arrow import coded, is_float_list, is_list, is_time
 from rowkin.features.columns import Column
 from rowkin.features.source import Source
 from rowkin.kernels import parallel
@@ -228,12 +228,24 @@ def _csv_header(names: list[str]) -> bytes:
 
 
 def _csv_lines(table: pa.Table) -> bytes:
-    flat = [pc.binary_join(cells, "|") if is_list(cells.type) else cells for cells in table.columns]
+    flat = map(_without_lists, table.columns)
     escaped = [_map_distinct(cells, _escape_formulas) if _is_text(cells.type) else cells for cells in flat]
     sink = pa.BufferOutputStream()
     options = pyarrow.csv.WriteOptions(include_header=False, batch_size=8192)
     pyarrow.csv.write_csv(pa.table(escaped, names=table.column_names), sink, options)
     return sink.getvalue().to_pybytes()
+
+
+def _without_lists(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    if is_float_list(cells.type):
+        return _spelled_vectors(cells)
+    return pc.binary_join(cells, "|") if is_list(cells.type) else cells
+
+
+def _spelled_vectors(vectors: pa.ChunkedArray) -> pa.ChunkedArray:
+    """As JSON, which an upload reads as vectors again."""
+    numbers = pc.binary_join(vectors.cast(pa.list_(pa.string())), ",")
+    return pc.binary_join_element_wise("[", numbers, "]", "")
 
 
 def _escape_formulas(text: pa.Array) -> pa.Array:
@@ -282,6 +294,8 @@ def _json_objects(table: pa.Table) -> bytes:
 
 
 def _json_values(cells: pa.ChunkedArray) -> pa.ChunkedArray | pa.Array:
+    if is_float_list(cells.type):
+        return _spelled_vectors(cells)
     if is_list(cells.type):
         return _json_dumps(cells)
     if is_time(cells.type):

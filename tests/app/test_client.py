@@ -1,8 +1,10 @@
+import json
 import socket
 
+import numpy as np
 import pytest
 
-from rowkin_app.client import Client, Unavailable, _server_sent_events
+from rowkin_app.client import Client, Unavailable, _assign_bodies, _server_sent_events
 
 
 def test_a_service_that_does_not_answer_is_unavailable():
@@ -17,3 +19,11 @@ def test_pings_and_an_event_that_is_cut_short_are_not_events():
     lines = [": ping", "", "event: progress", 'data: {"stage": "a: b"}', "id: 1", "", "event: status", "data: {"]
     [event] = _server_sent_events(lines)
     assert (event["id"], event["event"], event["data"]) == ("1", "progress", '{"stage": "a: b"}')
+
+
+def test_rows_with_vectors_are_sent_whole_in_requests_of_a_bounded_size(monkeypatch):
+    monkeypatch.setattr("rowkin_app.client.ASSIGN_BYTES", 100_000)
+    vectors = np.random.default_rng(0).random((12, 1100), np.float32)
+    bodies = list(_assign_bodies([{"v": vector} for vector in vectors]))
+    assert max(map(len, bodies)) <= 100_000
+    assert [row["v"] for body in bodies for row in json.loads(body)["rows"]] == vectors.tolist()

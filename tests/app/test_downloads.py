@@ -12,6 +12,7 @@ import pytest
 from rowkin.features.columns import Column
 from rowkin.results import DROPPED, OUTLIER
 from rowkin_app import download_rows, downloads
+from tests.store.reading.files import read
 
 READERS = {
     "csv": lambda content: pyarrow.csv.read_csv(io.BytesIO(content)).to_pylist(),
@@ -58,3 +59,18 @@ def test_a_piece_in_which_a_text_column_has_only_gaps(form, tmp_path):
         extra = download_rows.pieces_of(parquet, [column], piece_bytes=1)
         content = b"".join(downloads.encoded(downloads.labelled(iter(labels), extra, None, piece_rows=1), form))
     assert [row["note"] or None for row in READERS[form](content)] == notes
+
+
+@pytest.mark.parametrize("form", READERS)
+@pytest.mark.parametrize("float_type", [pa.float32(), pa.float64()], ids=str)
+def test_vectors_are_downloaded_in_small_pieces_and_can_be_uploaded_again(form, float_type, tmp_path):
+    numbers = np.random.default_rng(0).normal(size=(20, 30)) * np.logspace(-9, 9, 30)
+    vectors = pa.array([*numbers.tolist(), None], pa.list_(float_type))
+    pq.write_table(pa.table({"v": vectors}), tmp_path / "table")
+    column = Column(name="v", kind="vector", holds="vectors", missing=1, distinct=20, dimensions=30)
+    with pq.ParquetFile(tmp_path / "table") as parquet:
+        pieces = list(download_rows.pieces_of(parquet, [column], piece_bytes=3000))
+    assert max(len(json.dumps(piece.to_pylist())) for piece in pieces) < 4000
+    labels = pa.table({"cluster": [0] * 21}).to_batches()
+    content = b"".join(downloads.encoded(downloads.labelled(iter(labels), iter(pieces), None, piece_rows=1), form))
+    assert pa.array(read(content).cells["v"], vectors.type) == vectors
