@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from types import NoneType
 from typing import Any, TextIO
 
 import pyarrow as pa
 
 from rowkin.errors import InvalidInput, TooLarge
 from rowkin_store.json_outline import depth_of
+from rowkin_store.reading.formats.listing import notes_on_unusable
 from rowkin_store.reading.formats.text import BLOCK_BYTES
 from rowkin_store.reading.options import ReadLimits
 from rowkin_store.reading.raw_table import RawTable, check_width
@@ -33,27 +35,32 @@ def open_json_records(path: Path, limits: ReadLimits) -> RawTable:
     """
     types: dict[str, pa.DataType] = {}
     float_fields: set[str] = set()
+    unusable: set[str] = set()
     parts: list[Path] = []
     for records in _blocks_of_records(path, limits):
-        table, block_float_fields = _as_table(records, limits)
+        table, block_float_fields, block_unusable = _as_table(records, limits)
         float_fields |= block_float_fields
-        _merge_types(types, table.schema)
+        unusable |= block_unusable
+        unusable |= _merge_types(types, table.schema)
         check_width(len(types), limits)
         part = path.with_suffix(f".part{len(parts)}")
         with pa.ipc.new_file(part, table.schema) as writer:
             writer.write(table)
         parts.append(part)
+    notes = notes_on_unusable([name for name in types if name in unusable], len(types))
+    types = {name: known for name, known in types.items() if name not in unusable}
     schema = pa.schema({name: pa.string() if pa.types.is_null(known) else known for name, known in types.items()})
 
     def batches() -> Iterator[pa.RecordBatch]:
         for part in parts:
             with pa.OSFile(str(part)) as file:
                 table = pa.ipc.open_file(file).read_all()
-            with_all_columns = pa.concat_tables([schema.empty_table(), table], promote_options="default")
+            usable = table.select([name for name in table.column_names if name in types])
+            with_all_columns = pa.concat_tables([schema.empty_table(), usable], promote_options="default")
             yield from with_all_columns.to_batches()
 
     number_columns = frozenset(j for j, name in enumerate(types) if name in float_fields)
-    return RawTable(list(types), batches, locate=locate_record, number_columns=number_columns)
+    return RawTable(list(types), batches, locate=locate_record, notes=notes, number_columns=number_columns)
 
 
 def locate_record(row: int) -> str:
@@ -62,23 +69,40 @@ def locate_record(row: int) -> str:
 
 def text_array(name: str, values: list[Any]) -> pa.Array:
     """The values of the field `name`, whose numbers are text already, as an array of text or of lists of text."""
-    if bool in map(type, values):
+    cells = _as_cells(values)
+    if cells is None:
+        raise InvalidInput(f"The field {name!r} must hold single values throughout, or lists of them.")
+    return cells
+
+
+def _as_cells(values: list[Any]) -> pa.Array | None:
+    """None unless the values are single throughout, or lists of single ones."""
+    value_types = set(map(type, values)) - {NoneType}
+    if value_types == {list}:
+        is_flat = {list, dict}.isdisjoint(map(type, chain.from_iterable(filter(None, values))))
+    else:
+        is_flat = value_types.isdisjoint({list, dict})
+    if not is_flat:
+        return None
+    if bool in value_types:
         values = [json.dumps(value) if isinstance(value, bool) else value for value in values]
     try:
         cells = pa.array(values)
         return cells.cast(pa.list_(pa.string())) if pa.types.is_list(cells.type) else cells
     except pa.ArrowException, UnicodeError:
-        raise InvalidInput(f"The field {name!r} must hold single values throughout, or lists of them.") from None
+        return None
 
 
-def _merge_types(types: dict[str, pa.DataType], schema: pa.Schema) -> None:
-    """Add a block's fields to `types`. A field that has held only nulls can still take any type."""
+def _merge_types(types: dict[str, pa.DataType], schema: pa.Schema) -> set[str]:
+    """Add a block's fields to `types`, and return those that had another type. Nulls go with any type."""
+    conflicting = set()
     for field in schema:
         known = types.get(field.name, pa.null())
         if pa.types.is_null(known):
             types[field.name] = field.type
         elif field.type != known and not pa.types.is_null(field.type):
-            raise InvalidInput(f"The field {field.name!r} is a list in some records and not in others.")
+            conflicting.add(field.name)
+    return conflicting
 
 
 def _blocks_of_records(path: Path, limits: ReadLimits) -> Iterator[list[Any]]:
@@ -139,8 +163,8 @@ def _parse(text: str, first_line: int) -> Any:
         raise InvalidInput(f"The JSON is broken on line {first_line + error.lineno - 1}: {cause}.") from None
 
 
-def _as_table(records: list[Any], limits: ReadLimits) -> tuple[pa.Table, set[str]]:
-    """The records as a table, and the names of the fields that hold a `_FloatText`."""
+def _as_table(records: list[Any], limits: ReadLimits) -> tuple[pa.Table, set[str], set[str]]:
+    """The records as a table, the fields that hold a `_FloatText`, and the unusable fields, which are left null."""
     if not all(isinstance(record, dict) for record in records):
         raise _not_records()
     if any(dict in map(type, record.values()) for record in records):
@@ -149,19 +173,21 @@ def _as_table(records: list[Any], limits: ReadLimits) -> tuple[pa.Table, set[str
     check_width(len(names), limits)
     columns = {}
     float_fields = set()
+    unusable = set()
     for name in names:
         values = [record.get(name) for record in records]
-        columns[name] = text_array(name, values)
+        columns[name] = _as_cells(values)
+        if columns[name] is None:
+            columns[name] = pa.nulls(len(records))
+            unusable.add(name)
         if _FloatText in map(type, values):
             float_fields.add(name)
-    return pa.table(columns), float_fields
+    return pa.table(columns), float_fields, unusable
 
 
 def _flat_fields(record: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:
-    if depth > _DEEPEST_NESTING:
-        raise TooLarge(f"The field {prefix[:60]!r} is nested too deeply for a table.")
     for name, value in record.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and depth < _DEEPEST_NESTING:
             yield from _flat_fields(value, f"{prefix}{name}.", depth + 1)
         else:
             yield prefix + name, value

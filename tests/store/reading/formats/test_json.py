@@ -31,3 +31,17 @@ def test_json_numbers_that_are_wanted_as_text_keep_their_spelling():
 def test_json_under_a_comment_is_not_read_as_csv(above):
     with pytest.raises(InvalidInput, match="JSON is broken on line 1"):
         read(above + '\n{"x": 1, "y": 2}' * 3)
+
+
+DEEP = json.loads('{"b":' * 12 + "1" + "}" * 12)
+
+
+@pytest.mark.parametrize("block_records", [1, 10])
+@pytest.mark.parametrize(
+    "odd", [[[{"a": 1}], []], [[[1]], [[2]]], [["a"], "bc"], ["bc", ["a"]], ["a", "\ud800"], [DEEP, DEEP]], ids=ascii
+)
+def test_an_unusable_field_is_left_out(odd, block_records, monkeypatch):
+    monkeypatch.setattr("rowkin_store.reading.formats.json_records._BLOCK_RECORDS", block_records)
+    ingested, cells = read(json.dumps([{"odd": odd[0], "x": 1.5}, {"odd": odd[1], "x": 4}]))
+    assert cells == {"x": [1.5, 4]}
+    assert ingested.notes[0].startswith("Left out 'odd")
