@@ -32,7 +32,7 @@ cli.add_typer(keys, name="keys")
 @cli.command()
 def run(
     file: Annotated[
-        Path, Argument(exists=True, dir_okay=False, help="A table: CSV, TSV, xlsx, Parquet, Arrow or JSON.")
+        Path, Argument(exists=True, dir_okay=False, help="A table: CSV, xlsx, Parquet, JSON, SPSS, zip and more.")
     ],
     url: Annotated[str | None, Option(help="A running service; by default a private one is started.")] = None,
     key: Annotated[str | None, Option(help="Its API key; by default $ROWKIN_KEY.")] = None,

@@ -1,61 +1,77 @@
 """Tells a file's format from its first bytes, whatever its name, and opens it as a `RawTable`.
 
-Each of `delimited`, `baskets`, `workbook`, `columnar`, `flat_json` and `json_records` opens a family of formats.
-They share `text`, for encodings, delimiters and quotes, and `header` and `footer`, which find the table in a `grid`.
+Each of `delimited`, `baskets`, `workbook`, `columnar`, `flat_json`, `json_records`, `statistics_files` and `arff` opens
+a family of formats, once `archives` has unpacked the file. They share `text`, for encodings, delimiters and quotes, and
+`header` and `footer`, which find the table in a `grid`.
 """
 
-import gzip
 import re
-import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from rowkin.errors import InvalidInput, TooLarge
+from rowkin.errors import InvalidInput
+from rowkin_store.reading.formats import archives
+from rowkin_store.reading.formats.arff import is_arff, open_arff
 from rowkin_store.reading.formats.baskets import group_pairs, open_baskets
 from rowkin_store.reading.formats.columnar import open_arrow, open_parquet
 from rowkin_store.reading.formats.delimited import open_delimited
 from rowkin_store.reading.formats.flat_json import open_flat_json
 from rowkin_store.reading.formats.json_records import open_json_records
+from rowkin_store.reading.formats.statistics_files import open_statistics_file
 from rowkin_store.reading.formats.text import as_utf8
 from rowkin_store.reading.formats.workbook import open_workbook
 from rowkin_store.reading.options import ReadLimits, ReadOptions
 from rowkin_store.reading.raw_table import RawTable
 
 _SIGNATURES = {
-    b"\x1f\x8b": "gzip",
-    # With the byte that follows, because a CSV's header may start with PAR1 too.
-    b"PAR1\x15": "parquet",
-    b"PAR1\x00": "parquet",
-    b"ARROW1": "arrow",
-    b"\xff\xff\xff\xff": "arrow stream",
-    b"PK\x03\x04": "workbook",
-    b"\xd0\xcf\x11\xe0": "old workbook",
+    "gzip": rb"\x1f\x8b",
+    "parquet": rb"PAR1[\x15\x00]",  # With the byte that follows, because a CSV's header may start with PAR1 too.
+    "arrow": rb"ARROW1",
+    "arrow stream": rb"\xff{4}",
+    "zip": rb"PK(\x03\x04|\x05\x06)",
+    "old workbook": rb"\xd0\xcf\x11\xe0",
+    "SPSS": rb"\$FL[23](@\(#\)|.{60}[\x00\x02\x03])",
+    "SPSS portable": rb".{40}ASCII SPSS PORT FILE",
+    "encrypted SPSS": rb"\x1c\x00{7}ENCRYPTED",
+    "Stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01",  # Up to Stata 12: the version, the byte order and a 1.
+    "SAS": rb"\x00{12}\xc2\xea\x81\x60",
+    "SAS catalog": rb"\x00{12}\xc2\xea\x81\x63",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+    "SAS CPORT": rb"\*\*COMPRESSED\*\* ",
+}
+_REFUSALS = {
+    "gzip": "The file is compressed twice. Compress it once.",
+    "old workbook": "The file is an old or encrypted Excel workbook. Save it as .xlsx or CSV.",
+    "encrypted SPSS": "The SPSS file is encrypted. Save it without a password.",
+    "SAS catalog": "The file is a SAS catalog, which holds formats and no rows. Upload the .sas7bdat file.",
+    "SAS CPORT": "The file was written by SAS's PROC CPORT, which only SAS reads. Save it as .sas7bdat.",
 }
 # A comment or a fence above JSON gets its refusal as JSON, and is not taken for a title above a CSV.
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?((//|/\*|#|```).*\n)*\s*(\[\s*[\[\]{]|\{\s*["}])')
-_MOST_GZIP_RATIO = 500
-_GZIP_ALLOWANCE_BYTES = 2**27
-"""Any gzip file may unpack to this much more than the ratio allows."""
 
 
 def format_of(path: Path) -> str:
-    """One of `gzip`, `parquet`, `arrow`, `arrow stream`, `workbook`, `old workbook`, `json`, or else `text`."""
+    """A key of `_SIGNATURES`, `json`, `ARFF`, or else `text`. A workbook is a `zip`."""
     with path.open("rb") as file:
         start = file.read(256)
     if _JSON_START.match(start):
         return "json"
-    for signature, name in _SIGNATURES.items():
-        if start.startswith(signature):
+    for name, signature in _SIGNATURES.items():
+        if re.match(signature, start, re.DOTALL):
             return name
-    return "text"
+    return "ARFF" if is_arff(path) else "text"
 
 
 def open_table(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTable:
     """Open a file of any format. Scratch files may be written beside it, which must stay while the table is read."""
     notes: list[str] = []
+    most_bytes = archives.most_unpacked_bytes(path, limits)
+    if format_of(path) == "zip" and not archives.is_workbook(path):
+        path, sheet = archives.unzipped(path, options.sheet, most_bytes, notes)
+        options = options.model_copy(update={"sheet": sheet})
     if format_of(path) == "gzip":
-        path = _unpacked(path, limits)
-    if format_of(path) in ("text", "json"):
+        path = archives.gunzipped(path, most_bytes)
+    if format_of(path) in ("text", "json", "ARFF"):
         path = as_utf8(path, options, notes)
     table = _open_by_format(path, options, limits)
     if options.layout == "pairs":
@@ -64,7 +80,8 @@ def open_table(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTable
 
 
 def _open_by_format(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTable:
-    match format_of(path):
+    file_format = format_of(path)
+    match file_format:
         case "text" if options.layout == "baskets":
             return open_baskets(path, options)
         case _ if options.layout == "baskets":
@@ -78,29 +95,17 @@ def _open_by_format(path: Path, options: ReadOptions, limits: ReadLimits) -> Raw
             return open_flat_json(path, limits) or open_json_records(path, limits)
         case "parquet":
             return open_parquet(path)
-        case "workbook":
+        case "zip" if archives.is_workbook(path):
             return open_workbook(path, options, limits)
+        case "zip":
+            raise InvalidInput("The file is an archive within an archive. Upload the inner one.")
         case "arrow":
             return open_arrow(path, is_stream=False)
         case "arrow stream":
             return open_arrow(path, is_stream=True)
-        case "gzip":
-            raise InvalidInput("The file is compressed twice. Compress it once.")
+        case "ARFF":
+            return open_arff(path, limits)
+        case "SPSS" | "SPSS portable" | "Stata" | "SAS" | "SAS transport":
+            return open_statistics_file(path, file_format, options, limits)
         case _:
-            raise InvalidInput("The file is an old or encrypted Excel workbook. Save it as .xlsx or CSV.")
-
-
-def _unpacked(path: Path, limits: ReadLimits) -> Path:
-    most_bytes = min(limits.max_decompressed_bytes, _GZIP_ALLOWANCE_BYTES + _MOST_GZIP_RATIO * path.stat().st_size)
-    copy = path.with_suffix(".unpacked")
-    try:
-        with gzip.open(path) as source, copy.open("wb") as target:
-            while block := source.read(1 << 20):
-                target.write(block)
-                if target.tell() > most_bytes:
-                    raise TooLarge(
-                        f"The gzip file unpacks to more than the limit, or to over {_MOST_GZIP_RATIO} times its size."
-                    )
-    except gzip.BadGzipFile, EOFError, zlib.error:
-        raise InvalidInput("The gzip file is damaged or cut short. Upload it again.") from None
-    return copy
+            raise InvalidInput(_REFUSALS[file_format])
