@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from rowkin.errors import InvalidInput
 from rowkin.features.arrow import spelled
 from rowkin_store.reading.columns.gaps import GAPS, without_gaps
-from rowkin_store.reading.formats.text import DELIMITERS, SAMPLE_BYTES, given_delimiter, split_rows
+from rowkin_store.reading.formats.spaces import ANY_RUN, without_runs
+from rowkin_store.reading.formats.text import DELIMITERS, NO_DELIMITER, SAMPLE_BYTES, given_delimiter, split_rows
 from rowkin_store.reading.options import ReadOptions
 from rowkin_store.reading.raw_table import RawTable
 
@@ -22,7 +23,11 @@ _MOST_LINES_PER_DELIMITER = 20
 
 def open_baskets(path: Path, options: ReadOptions) -> RawTable:
     """Open a UTF-8 file as one column, `items`, with a list for each line that holds any."""
-    delimiter = given_delimiter(options) or _sniff_item_delimiter(path)
+    delimiter = given_delimiter(options) or sniff_item_delimiter(path)
+    note = f"Read one basket from each line, with items split at {delimiter!r}."
+    if options.delimiter == "space":
+        path = without_runs(path, ANY_RUN)
+        delimiter = NO_DELIMITER
     header_lines = options.header_row or 0
     gaps = {"", *options.missing}
 
@@ -33,10 +38,10 @@ def open_baskets(path: Path, options: ReadOptions) -> RawTable:
         while batch := list(islice(filled_baskets, _BATCH_ROWS)):
             yield pa.record_batch({"items": pa.array(batch, pa.list_(pa.string()))})
 
-    return RawTable(["items"], batches, notes=[f"Read one basket from each line, with items split at {delimiter!r}."])
+    return RawTable(["items"], batches, notes=[note])
 
 
-def _sniff_item_delimiter(path: Path) -> str:
+def sniff_item_delimiter(path: Path) -> str:
     with path.open(encoding="utf-8", errors="replace") as file:
         sample = file.read(SAMPLE_BYTES)
     commonest = max(DELIMITERS, key=sample.count)

@@ -12,8 +12,18 @@ import pyarrow as pa
 import pyarrow.csv
 
 from rowkin.errors import InvalidInput
+from rowkin_store.reading.formats.basket_hints import (
+    BASKETS_ADVICE,
+    are_uneven,
+    could_be_baskets,
+    look_like_baskets,
+    notes_on_pairs,
+)
+from rowkin_store.reading.formats.baskets import sniff_item_delimiter
 from rowkin_store.reading.formats.footer import find_footer
-from rowkin_store.reading.formats.header import find_header
+from rowkin_store.reading.formats.grid import count_filled
+from rowkin_store.reading.formats.header import Header, find_header
+from rowkin_store.reading.formats.spaces import ANY_RUN, has_even_words, sniff_spaces, without_runs
 from rowkin_store.reading.formats.text import (
     BLOCK_BYTES,
     DELIMITERS,
@@ -36,19 +46,16 @@ _END_OF_FILE_MARK = "\x1a"
 
 def open_delimited(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTable:
     """Open a UTF-8 file as a table of text, without any title, header and footer."""
-    notes = []
-    delimiter = given_delimiter(options) or sniff_delimiter(path)
-    if not options.delimiter and delimiter not in (",", NO_DELIMITER):
-        shown = "tabs" if delimiter == "\t" else repr(delimiter)
-        notes.append(f"Split the columns at {shown}.")
-
+    path, delimiter, notes = _find_separator(path, options)
     head = [row for row in first_rows(path, delimiter) if not _is_delimiter_hint(row)]
     check_width(max((len(row.cells) for row in head), default=0), limits)
-    header = find_header([row.cells for row in head], [row.line for row in head], options)
+    rows = [row.cells for row in head]
+    header = find_header(rows, [row.line for row in head], options)
     if header.first_data_row >= len(head):
         raise InvalidInput("The table has a header and no rows. If that one line is data, set `header_row=0`.")
     start = head[header.first_data_row].offset
     width = len(header.names)
+    layout_notes = _check_layout(path, header, rows, options) if options.layout == "table" else []
 
     quotes = count_quotes(path)
     check_quotes(path, delimiter, quotes)
@@ -58,10 +65,51 @@ def open_delimited(path: Path, options: ReadOptions, limits: ReadLimits) -> RawT
         header.names,
         body.batches,
         locate=body.locate,
-        notes=[*notes, *header.notes, *footer_notes],
+        notes=[*notes, *header.notes, *footer_notes, *layout_notes],
         delimiter=delimiter,
         is_grid=True,
+        declared=header.declared,
     )
+
+
+def _find_separator(path: Path, options: ReadOptions) -> tuple[Path, str, list[str]]:
+    """The file to read, which is a copy if it has runs of spaces, the character between its cells, and notes."""
+    if options.delimiter == "space":
+        return without_runs(path, ANY_RUN), NO_DELIMITER, []
+    given = given_delimiter(options)
+    if given:
+        return path, given, []
+    delimiter = sniff_delimiter(path)
+    spaces = sniff_spaces(path, delimiter)
+    if spaces is None:
+        shown = "tabs" if delimiter == "\t" else repr(delimiter)
+        return path, delimiter, [] if delimiter in (",", NO_DELIMITER) else [f"Split the columns at {shown}."]
+    if isinstance(spaces, str):
+        return path, spaces, ["Split the columns at spaces. Set `delimiter=tab` to keep each line whole."]
+    note = "Split the columns at runs of spaces and tabs. Set `delimiter=tab` to split at each tab only."
+    return without_runs(path, spaces), NO_DELIMITER, [note]
+
+
+def _check_layout(path: Path, header: Header, rows: list[list[str]], options: ReadOptions) -> list[str]:
+    """Notes on other ways to read the first `rows`. Lines that are too uneven for any table are refused."""
+    data = rows[header.first_data_row :]
+    if len(header.names) > 1:
+        if are_uneven([row for row in data if count_filled(row)]) and look_like_baskets(rows):
+            raise InvalidInput(f"The lines have different numbers of cells, so they are no table. {BASKETS_ADVICE}")
+        return [BASKETS_ADVICE] if look_like_baskets(rows) else notes_on_pairs(header.names, data)
+    if options.delimiter:
+        return []
+    if has_even_words(path):
+        return ["Read each line as one cell. Set `delimiter=space` if its words are columns."]
+    item_delimiter = sniff_item_delimiter(path)
+    baskets = [row.cells for row in first_rows(path, item_delimiter)]
+    if not (look_like_baskets(baskets) if item_delimiter == " " else could_be_baskets(baskets)):
+        return []
+    if all(item.strip().isdigit() for basket in baskets[1:] for item in basket if item.strip()):
+        raise InvalidInput(
+            f"The lines hold different numbers of codes. {BASKETS_ADVICE} Set `delimiter=tab` to keep each line whole."
+        )
+    return [BASKETS_ADVICE]
 
 
 @dataclass(frozen=True)
@@ -100,7 +148,8 @@ class _Body:
             if len(cells) != self.width:
                 return (
                     f"On line {line} there are {len(cells)} cells, where the table has {self.width} columns. Mend "
-                    "the line, quoting any cell that holds the separator, or set `delimiter` or `header_row`."
+                    "the line, quoting any cell that holds the separator, or set `delimiter` or `header_row`. "
+                    "`delimiter=space` splits at runs of spaces and tabs, and `layout=baskets` reads lists of items."
                 )
         return f"The file holds no rows that can be read: {error}"
 

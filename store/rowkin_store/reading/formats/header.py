@@ -1,23 +1,28 @@
-"""Finds where the table begins in a grid: below any titles, with or without a header."""
+"""Finds a grid's header, if it has one: below any `titles`, and with any `subheaders` under it."""
 
 import string
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from rowkin.errors import InvalidInput
 from rowkin_store.reading.columns.gaps import is_gap
 from rowkin_store.reading.columns.notations import looks_like_number_or_date
-from rowkin_store.reading.formats.grid import Row, commonest_width, count_filled, occurs_in_column
+from rowkin_store.reading.formats.grid import (
+    Row,
+    are_categories,
+    are_numbers,
+    column_values,
+    commonest_width,
+    could_name_row,
+    count_filled,
+    has_years_as_names,
+)
+from rowkin_store.reading.formats.subheaders import count_subheaders, join_header_rows, may_be_subheader
+from rowkin_store.reading.formats.titles import first_row_below_titles
 from rowkin_store.reading.options import ReadOptions
+from rowkin_store.reading.raw_table import Declared
 
-_LATEST_START = 40
-"""The table begins within so many rows that are not blank."""
-_HEADER_LOOKAHEAD_ROWS = 12
-_FEWEST_ROWS_BELOW_TITLE = 5
-"""In a file of one column, a blank line after the first says little unless so many follow with none among them."""
-_NUMERIC_SHARE = 0.8
-"""A column is one of numbers or dates if more than this share of its cells look so."""
 _NUMBERS_PER_NEW_WORD = 3
 """How many numbers in the first row it takes to outweigh one word that its column never holds."""
 
@@ -29,6 +34,8 @@ class Header:
     first_data_row: int
     """Where the data begins among the given rows."""
     notes: list[str]
+    declared: dict[int, Declared] = field(default_factory=dict)
+    """Labels, units and row names, by the column's position."""
 
 
 def find_header(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions) -> Header:
@@ -36,33 +43,68 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions)
     filled_rows = [place for place, row in enumerate(rows) if count_filled(row)]
     if not filled_rows:
         raise InvalidInput("The file holds no table. Upload one with a header and at least one row.")
+    if options.header_row == 0 and options.header_rows:
+        raise InvalidInput("`header_row=0` says that there is no header, so leave out `header_rows`.")
     if options.header_row:
         if options.header_row not in lines:
             raise InvalidInput(f"`header_row` is {options.header_row}, but no row starts on that line.")
         start = lines.index(options.header_row)
     else:
-        start = _first_row_below_titles(rows, filled_rows)
+        start = first_row_below_titles(rows, filled_rows)
     notes = []
     if start > filled_rows[0]:
-        notes.append(f"Skipped the title above line {lines[start]}.")
+        notes.append(f"Skipped the title above line {lines[start]}. Set `header_row` if the header is elsewhere.")
 
     first_row = rows[start]
-    body = [rows[place] for place in filled_rows if place > start]
+    body_rows = [place for place in filled_rows if place > start]
+    body = [rows[place] for place in body_rows]
     width = commonest_width(body, prefer=len(first_row)) if body else len(first_row)
     if options.header_row == 0:
         return Header([""] * width, start, notes)
-    if options.header_row is None and _is_data(first_row, body, width):
+    if options.header_row is None and options.header_rows is None and _is_data(first_row, body, width):
         notes.append("Found no header, so the columns are numbered. Set `header_row=1` if the first row is one.")
         return Header([""] * width, start, notes)
     names = _names_for_width(first_row, body, width)
     if not names:
         raise InvalidInput(f"`header_row` is {options.header_row}, but that line is blank. Give the header's line.")
-    return Header(names, start + 1, notes)
+
+    header = _with_subheaders(Header(names, start + 1, notes), body, body_rows, lines, options)
+    data = [rows[place] for place in body_rows if place >= header.first_data_row]
+    if _has_row_names(header.names, data):
+        return replace(header, declared=header.declared | {0: Declared(kind="identifier")})
+    return header
+
+
+def _with_subheaders(
+    header: Header, body: Sequence[Row], body_rows: list[int], lines: Sequence[int], options: ReadOptions
+) -> Header:
+    """Extend a header of one row. `body` holds the filled rows under it, and `body_rows` their places in the grid."""
+    gaps = frozenset(options.missing)
+    count = options.header_rows - 1 if options.header_rows else count_subheaders(header.names, body, gaps)
+    if options.header_rows and count >= max(1, len(body)):
+        raise InvalidInput(f"`header_rows` is {options.header_rows}, which leaves no rows of data. Give fewer.")
+    notes = list(header.notes)
+    if count:
+        names, declared = join_header_rows(header.names, body[:count])
+        last_row = body_rows[count - 1]
+        notes.append(
+            f"Read {count + 1} rows, down to line {lines[last_row]}, as the header, with its labels or units. "
+            "Set `header_rows=1` if only the first is one."
+        )
+        header = Header(names, last_row + 1, notes, declared)
+    if not options.header_rows and may_be_subheader(header.names, body[count:], gaps):
+        notes.append(
+            f"Kept line {lines[body_rows[count]]} as data, though it is unlike the rest. "
+            f"Set `header_rows={count + 2}` if it belongs to the header."
+        )
+    return replace(header, notes=notes)
 
 
 def _names_for_width(header: Row, body: Sequence[Row], width: int) -> list[str]:
     """Add the one blank name that a header may lack, or drop the blank names that it has too many."""
     names = list(header)
+    if len(names) == width + 1 and names[0] == "#":  # The header is a comment, as NumPy writes it.
+        del names[0]
     if len(names) == width - 1:
         rows_end_with_delimiter = not any(row[-1].strip() for row in body if len(row) == width)
         if rows_end_with_delimiter:
@@ -74,58 +116,12 @@ def _names_for_width(header: Row, body: Sequence[Row], width: int) -> list[str]:
     return names
 
 
-def _first_row_below_titles(rows: Sequence[Row], filled_rows: list[int]) -> int:
-    """`filled_rows` are the places of the rows that are not blank."""
-    lower_half = filled_rows[len(filled_rows) // 2 :]
-    width = commonest_width([rows[place] for place in lower_half])
-    used_columns = {j for place in filled_rows for j, cell in enumerate(rows[place][:width]) if cell.strip()}
-    candidates = filled_rows[:_LATEST_START]
-    for place, following in pairwise(candidates):
-        if len(used_columns) == 1:
-            is_title = len(rows[place]) > width or (place == filled_rows[0] and _is_set_apart(rows, filled_rows))
-        else:
-            is_title = _is_title(rows[place], rows[following:], width, len(used_columns))
-        if not is_title:
-            return place
-    return candidates[-1]
-
-
-def _is_set_apart(rows: Sequence[Row], filled_rows: list[int]) -> bool:
-    """Whether the first row of a single column is followed by a blank row, and then by a word and unbroken rows."""
-    first, *others = filled_rows
-    if others[0] == first + 1 or looks_like_number_or_date(rows[others[0]][0].strip()):
+def _has_row_names(names: Row, data: Sequence[Row]) -> bool:
+    """Whether only the first column has no name, and its cells are words or whole numbers that all differ."""
+    if len(names) < 2 or names[0].strip() or not all(map(str.strip, names[1:-1])):
         return False
-    is_unbroken = others[-1] - others[0] + 1 == len(others)
-    return is_unbroken and len(others) >= _FEWEST_ROWS_BELOW_TITLE
-
-
-def _is_title(row: Row, below: Sequence[Row], width: int, used_width: int) -> bool:
-    """A title has words, and fills few cells. `below` starts at the next row that is not blank.
-
-    `used_width` is the number of the grid's `width` columns that hold anything.
-    """
-    has_words = any(cell.strip() and not looks_like_number_or_date(cell.strip()) for cell in row)
-    if not has_words:
-        return False
-    filled = count_filled(row)
-    starts_blank = not row[0].strip()
-    heads_index_and_one_column = starts_blank and len(row) == 2 and used_width == 2
-    if len(row) < width - 1 or (filled == 1 and not heads_index_and_one_column):
-        return True
-    is_sparse = 2 * filled <= used_width and filled < count_filled(below[0])
-    return is_sparse and not starts_blank and _has_header_soon(below)
-
-
-def _has_header_soon(rows: Sequence[Row]) -> bool:
-    """Whether the first well-filled row holds only words that do not recur below it."""
-    for place, row in enumerate(rows[:_HEADER_LOOKAHEAD_ROWS]):
-        cells = {j: cell.strip() for j, cell in enumerate(row) if cell.strip()}
-        if 2 * len(cells) > len(row):
-            below = rows[place + 1 :]
-            return not any(
-                looks_like_number_or_date(cell) or occurs_in_column(cell, j, below) for j, cell in cells.items()
-            )
-    return False
+    values = column_values(0, data)
+    return len(set(values)) == len(data) and all(map(could_name_row, values))
 
 
 def _is_data(first_row: Row, body: Sequence[Row], width: int) -> bool:
@@ -134,6 +130,8 @@ def _is_data(first_row: Row, body: Sequence[Row], width: int) -> bool:
         return False
     # Copies of the first row may be repeated headers, and so do not show that its cells recur.
     other_rows = [row for row in body if row != first_row] or body
+    if has_years_as_names(first_row, other_rows):
+        return False
     first_cells = [cell.strip() for cell in first_row]
     numbers = 0
     recurring_words = 0
@@ -142,11 +140,11 @@ def _is_data(first_row: Row, body: Sequence[Row], width: int) -> bool:
         column = [row[j].strip() for row in other_rows if len(row) == width and not is_gap(row[j].strip())]
         if not column or is_gap(cell):
             continue
-        if sum(map(looks_like_number_or_date, column)) > _NUMERIC_SHARE * len(column):
+        if are_numbers(column):
             if not looks_like_number_or_date(cell):
                 return False
             numbers += 1
-        elif 1 < len(set(column)) <= len(column) / 2:  # The column holds categories.
+        elif len(set(column)) > 1 and are_categories(column):
             if cell in column:
                 recurring_words += 1
             else:

@@ -21,7 +21,6 @@ SAMPLE_BYTES = 1 << 18
 """How much of a file is inspected to guess at the rest."""
 BLOCK_BYTES = 1 << 23
 """How much of a file is parsed at a time, and so the limit on a line."""
-_LEAST_SHARE_FOR_SPACES = 0.9
 
 
 class TextRow(NamedTuple):
@@ -108,7 +107,7 @@ def first_rows(path: Path, delimiter: str) -> list[TextRow]:
 
 
 def given_delimiter(options: ReadOptions) -> str | None:
-    return "\t" if options.delimiter == "tab" else options.delimiter
+    return {"tab": "\t", "space": " "}.get(options.delimiter or "", options.delimiter)
 
 
 def sniff_delimiter(path: Path) -> str:
@@ -117,8 +116,6 @@ def sniff_delimiter(path: Path) -> str:
     best = max(scores, key=lambda delimiter: scores[delimiter])
     if scores[best].regular_share > 0:
         return best
-    if _score_delimiter(path, " ").regular_share > _LEAST_SHARE_FOR_SPACES:
-        return " "
     # There is one column, so any delimiter that it does not contain outside quotes will do.
     with path.open("rb") as file:
         sample = file.read(SAMPLE_BYTES)
@@ -136,8 +133,6 @@ def _score_delimiter(path: Path, delimiter: str) -> _DelimiterScore:
         return _DelimiterScore()
     if delimiter == "," and _is_one_column_with_decimal_commas(rows):
         return _DelimiterScore()
-    if delimiter == " " and not _is_row_of_numbers(rows[-1], width):
-        return _DelimiterScore()
     regular_share = sum(len(row) == width for row in rows) / len(rows)
     # The wider table wins a tie. A comma loses every tie, because it also occurs within numbers and text.
     return _DelimiterScore(regular_share, tie_breaker=0 if delimiter == "," else width)
@@ -146,11 +141,6 @@ def _score_delimiter(path: Path, delimiter: str) -> _DelimiterScore:
 def _is_one_column_with_decimal_commas(rows: list[list[str]]) -> bool:
     header, *body = rows
     return len(header) == 1 and all(re.fullmatch(r"-?[\d.]+(,\d+)?|[^\d,]*", ",".join(row)) for row in body)
-
-
-def _is_row_of_numbers(row: list[str], width: int) -> bool:
-    """Spaces also separate words, so they count as a delimiter only for three columns or more, all but one numbers."""
-    return width >= 3 and sum(1 for cell in row if re.fullmatch(r"[-+.\deE]+", cell)) >= width - 1
 
 
 def count_quotes(path: Path) -> int:
