@@ -14,7 +14,7 @@ from rowkin.specs.features import FeatureKinds
 from rowkin_store import clusterings, datasets
 from rowkin_store.datasets import Dataset, StoredDataset
 from rowkin_store.jobs import Queue
-from rowkin_store.requests import AnyRequest, GenerateJob, StudyJob, dataset_ids, earlier_clustering_id
+from rowkin_store.requests import AnyRequest, AssignJob, GenerateJob, StudyJob, dataset_ids, earlier_clustering_id
 from rowkin_store.settings import Settings
 from rowkin_store.store import Store
 
@@ -57,10 +57,15 @@ def admit(store: Store, workspace: str, request: AnyRequest) -> Admission:
     if earlier_id:
         with store.database.reading() as connection:
             earlier = clusterings.locate(connection, workspace, earlier_id)
+            is_assign = isinstance(request, AssignJob)
+            fit_id = datasets.fit_id(connection, earlier) if is_assign else earlier.dataset_id
+        kinds = json.loads(earlier.columns)
         for dataset_id in inputs:
-            fitted_on = dataset_of(earlier.dataset_id)
-            _check_features_of_earlier(json.loads(earlier.columns), fitted_on, dataset_of(dataset_id))
-        inputs.append(earlier.dataset_id)
+            fitted_on = dataset_of(fit_id)
+            dataset = dataset_of(dataset_id)
+            columns = dataset.columns_read_as(fitted_on, kinds) if is_assign else dataset.columns
+            _check_features_of_earlier(kinds, fitted_on, columns)
+        inputs.append(fit_id)
     with store.database.checking_on_failure(lambda connection: datasets.profile_sizes(connection, workspace, inputs)):
         cells = _check_and_cost(store, request, dataset_of)
     return Admission(inputs, queue="long" if cells >= store.settings.long_job_cells else "short")
@@ -145,10 +150,10 @@ def _check_memory(rows: int, candidates: int, limits: Settings) -> None:
         raise TooLarge(f"The labels alone need {needed / 2**20:,.0f} MiB, more than a job may use. {advice}.")
 
 
-def _check_features_of_earlier(kinds: FeatureKinds, fitted_on: Dataset, dataset: Dataset) -> None:
-    """The dataset must have each of an earlier clustering's features, in a form that can be read as they were."""
+def _check_features_of_earlier(kinds: FeatureKinds, fitted_on: Dataset, columns: list[Column]) -> None:
+    """The `columns` must have each of an earlier clustering's features, in a form that can be read as they were."""
     old = {column.name: column for column in fitted_on.columns}
-    new = {column.name: column for column in dataset.columns}
+    new = {column.name: column for column in columns}
     for name, kind in kinds.items():
         if name not in new:
             raise InvalidInput(f"The clustering needs the column {name!r}. {unknown('column', name, new)}")

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from rowkin.features.columns import Column
 from rowkin.features.source import Source, batch_rows, width_of
 from rowkin_store import idempotency, jobs, pending_deletions, tables
 from rowkin_store.blobs import Blobs
+from rowkin_store.clusterings import ClusteringRow
 from rowkin_store.database import Connection, Now
 from rowkin_store.paging import page
 from rowkin_store.problems import Fault, Refusal, not_found
@@ -24,6 +25,7 @@ from rowkin_store.reading.columns.rule import ColumnRule
 from rowkin_store.reading.ingest import Ingested
 
 TABLE_FILE = "table.parquet"
+ColumnReader = Callable[[pa.Array], pa.Array]
 
 
 class Dataset(BaseModel):
@@ -47,14 +49,57 @@ class StoredDataset(Dataset):
     def table_path(self) -> str:
         return f"{self.prefix}/{TABLE_FILE}"
 
+    @property
+    def stored_columns(self) -> list[Column]:
+        """The columns, with what the Parquet file `holds`. The rest of their profiles is of the values as meant."""
+        meanings = (self.rules[column.name].meaning for column in self.columns)
+        return [
+            column.model_copy(update={"holds": meaning.stored}) if meaning else column
+            for column, meaning in zip(self.columns, meanings, strict=True)
+        ]
+
     def source(self, blobs: Blobs) -> Source:
         """The table as the core reads it. Only the row groups and columns that are asked for are fetched."""
+        return self._source(blobs, self.columns, self._interpreters())
 
+    def stored_source(self, blobs: Blobs) -> Source:
+        """The table before its codes, ticks and answers are given their meaning."""
+        return self._source(blobs, self.stored_columns, {})
+
+    def source_read_as(self, fit: StoredDataset, features: Collection[str], blobs: Blobs) -> Source:
+        """The table with these `features` read as they were in `fit`, whatever its own rows would suggest."""
+        readers = self._interpreters() | {name: fit.rules[name].adopt for name in features}
+        return self._source(blobs, self.columns_read_as(fit, features), readers)
+
+    def columns_read_as(self, fit: StoredDataset, features: Collection[str]) -> list[Column]:
+        """The columns of `source_read_as`."""
+        columns = []
+        for column, stored in zip(self.columns, self.stored_columns, strict=True):
+            meaning = fit.rules[column.name].meaning if column.name in features else None
+            if meaning and meaning.gives_text and stored.holds in ("numbers", "text"):
+                columns.append(column.model_copy(update={"holds": "text"}))
+            else:
+                columns.append(stored if column.name in features else column)
+        return columns
+
+    def _interpreters(self) -> dict[str, ColumnReader]:
+        return {name: rule.interpret for name, rule in self.rules.items() if rule.meaning}
+
+    def _source(self, blobs: Blobs, columns: list[Column], readers: dict[str, ColumnReader]) -> Source:
         def batches(names: list[str], rows: slice = slice(0, self.rows)) -> Iterator[pa.RecordBatch]:
             with blobs.open_parquet(self.table_path) as parquet:
-                yield from _read_batches(parquet, names, rows, batch_rows(width_of(self.columns, names)))
+                for batch in _read_batches(parquet, names, rows, batch_rows(width_of(columns, names))):
+                    yield _read_with(readers, batch)
 
-        return Source(self.columns, self.rows, batches)
+        return Source(columns, self.rows, batches)
+
+
+def _read_with(readers: dict[str, ColumnReader], batch: pa.RecordBatch) -> pa.RecordBatch:
+    names = batch.schema.names
+    if readers.keys().isdisjoint(names):
+        return batch
+    cells = zip(names, batch.columns, strict=True)
+    return pa.record_batch([readers[name](values) if name in readers else values for name, values in cells], names)
 
 
 def _read_batches(parquet: pq.ParquetFile, names: list[str], rows: slice, size: int) -> Iterator[pa.RecordBatch]:
@@ -95,6 +140,18 @@ def get(connection: Connection, workspace: str, dataset_id: str) -> StoredDatase
     if row is None:
         raise not_found("dataset", dataset_id)
     return StoredDataset.model_validate(row)
+
+
+def fit_id(connection: Connection, clustering: ClusteringRow) -> str:
+    """The dataset that a clustering's model was fitted on, by whose rules new rows are read."""
+    if clustering.kind != "assign":
+        return clustering.dataset_id
+    return fit_id_among(connection.scalars(_input_ids(clustering.job_id)), clustering.dataset_id)
+
+
+def fit_id_among(input_ids: Iterable[str], assigned_id: str) -> str:
+    """An `assign` job's inputs are the dataset that it places and the fit's, which may be the same."""
+    return next((one for one in input_ids if one != assigned_id), assigned_id)
 
 
 def get_json(connection: Connection, workspace: str, dataset_id: str) -> str:

@@ -43,12 +43,14 @@ def perform(current: Callable[[], Order], host: Host, blobs: Blobs, settings: Se
         result = measure_stability(_earlier(order, blobs), request.resamples, request.seed, host)
         return Answer(result=result.model_dump_json())
 
-    source = order.dataset(request.dataset_id).source(blobs)
+    dataset = order.dataset(request.dataset_id)
     if isinstance(request, AssignJob):
-        outcome = assign(source, _earlier(order, blobs), host)
+        earlier = _earlier(order, blobs)
+        fit = order.dataset(datasets.fit_id_among(order.datasets, dataset.id))
+        outcome = assign(dataset.source_read_as(fit, earlier.predictor.encoder.kinds, blobs), earlier, host)
     else:
         align_to = _earlier(order, blobs) if order.earlier else None
-        outcome = pipeline.run(source, request, host, align_to)
+        outcome = pipeline.run(dataset.source(blobs), request, host, align_to)
     result_json = _as_json(outcome.result)
     if outcome.clusterings:
         host.progress(0.97, "saving")

@@ -102,6 +102,12 @@ class _OnClustering(Errand):
             clustering = clusterings.locate(connection, self.workspace, self.clustering_id)
             return clustering, datasets.get(connection, self.workspace, clustering.dataset_id)
 
+    def _fit_of(self, store: Store, clustering: ClusteringRow, dataset: StoredDataset) -> StoredDataset:
+        """The dataset by whose rules the clustering reads rows. It is its own, unless an `assign` job made it."""
+        with store.database.reading() as connection:
+            fit_id = datasets.fit_id(connection, clustering)
+            return dataset if fit_id == dataset.id else datasets.get(connection, self.workspace, fit_id)
+
 
 class Describe(_OnClustering):
     def make(self, store: Store, models: ModelCache) -> str:
@@ -117,8 +123,9 @@ class Assign(_OnClustering):
         clustering, dataset = self._with_dataset(store)
         predictor = models.of(clustering)
         names = set(predictor.encoder.columns)
-        features = [column for column in dataset.columns if column.name in names]
-        return Assignments(assignments=predictor.assign(read_rows(rows, features, dataset.rules))).model_dump_json()
+        fit = self._fit_of(store, clustering, dataset)
+        features = [column for column in fit.columns if column.name in names]
+        return Assignments(assignments=predictor.assign(read_rows(rows, features, fit.rules))).model_dump_json()
 
 
 class Explain(_OnClustering):
@@ -137,7 +144,8 @@ class ExplainRow(_OnClustering):
             detail = f"There is no row {self.row}; they are numbered from 0 to {dataset.rows - 1}."
             raise Refusal(Fault.NOT_FOUND, detail)
         predictor = models.of(clustering)
-        [batch] = dataset.source(store.blobs).batches(predictor.encoder.columns, slice(self.row, self.row + 1))
+        source = dataset.source_read_as(self._fit_of(store, clustering, dataset), predictor.encoder.kinds, store.blobs)
+        [batch] = source.batches(predictor.encoder.columns, slice(self.row, self.row + 1))
         return predictor.explain_row(batch).model_dump_json()
 
 

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -105,9 +106,9 @@ def _start_columns(
     batch: pa.RecordBatch, table: RawTable, rules: list[ColumnRule] | None, options: ReadOptions
 ) -> list[ColumnConversion]:
     """Preview the first rows, to rule out early the notations that plainly fail, and to guess any missing rules."""
-    gaps = GAPS_AMONG_NUMBERS.union(options.missing).difference(options.keep)
+    gaps = [_gaps_among_numbers(tuple(own.missing), tuple(own.keep)) for own in options.by_column(table.names)]
     previews = [
-        Evidence.from_preview(cells[:_PREVIEW_ROWS], gaps, is_number_column=j in table.number_columns)
+        Evidence.from_preview(cells[:_PREVIEW_ROWS], gaps[j], is_number_column=j in table.number_columns)
         for j, cells in enumerate(batch.columns)
     ]
     if rules is None:
@@ -116,6 +117,12 @@ def _start_columns(
         ColumnConversion(rule, preview.restarted(), Profile(name, levels=_ordered_levels(cells)))
         for name, cells, rule, preview in zip(table.names, batch.columns, rules, previews, strict=True)
     ]
+
+
+@lru_cache(64)
+def _gaps_among_numbers(missing: tuple[str, ...], keep: tuple[str, ...]) -> frozenset[str]:
+    """Columns with the same options share one set."""
+    return GAPS_AMONG_NUMBERS.union(missing).difference(keep)
 
 
 def _ordered_levels(cells: pa.Array) -> list[str] | None:

@@ -5,6 +5,7 @@ file overturns a rule is there another pass.
 """
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -17,10 +18,11 @@ from rowkin.features.columns import Column
 from rowkin.features.recognition import named_places, with_cycles_and_places
 from rowkin_store.reading.columns.inference import Decision, infer_rules
 from rowkin_store.reading.columns.kinds import infer_kind
-from rowkin_store.reading.columns.rule import ColumnRule
+from rowkin_store.reading.columns.rule import ColumnRule, Stated
 from rowkin_store.reading.conversion import Conversion, convert
 from rowkin_store.reading.formats import open_table
-from rowkin_store.reading.options import ReadLimits, ReadOptions
+from rowkin_store.reading.interpretation import ConvertedColumn, interpret
+from rowkin_store.reading.options import ReadLimits, ReadOptions, column_and_cell
 from rowkin_store.reading.raw_table import Declared, RawTable, check_width, unique_names
 
 _MOST_PASSES = 3
@@ -72,6 +74,35 @@ def ingest_table(table: RawTable, target: Path, options: ReadOptions, limits: Re
         if name not in table.names:
             raise unknown("column", name, table.names)
 
+    conversion, decisions = _convert_until_settled(table, header, target, options, limits)
+    converted = _converted_columns(conversion, table, options)
+    notes_on_meanings = interpret(converted, target)
+    for column, decision in zip(converted, decisions, strict=True):
+        if column.meaning and column.meaning.levels:  # The words among its numbers are labels, and no mistakes.
+            decision.notes.clear()
+        elif decision.error:
+            place = table.locate(conversion.raw_row(decision.error.row))
+            raise InvalidInput(decision.error.message_at(place))
+
+    columns = _describe_columns(converted, decisions, header, table.declared)
+    notes += notes_on_meanings
+    notes += _notes_on_cells(conversion, decisions, options)
+    notes += _notes_on_kinds(columns)
+    rules = {
+        column.name: applied.rule.model_copy(update={"meaning": column.meaning, "stated": column.stated})
+        for column, applied in zip(converted, conversion.columns, strict=True)
+    }
+    return Ingested(
+        rows=conversion.rows,
+        columns=columns,
+        rules={column.name: rules[column.name] for column in columns},
+        notes=_shortened(notes),
+    )
+
+
+def _convert_until_settled(
+    table: RawTable, header: list[str], target: Path, options: ReadOptions, limits: ReadLimits
+) -> tuple[Conversion, list[Decision]]:
     rules = None
     for _ in range(_MOST_PASSES):
         conversion = convert(table, header, rules, target, options, limits)
@@ -79,28 +110,25 @@ def ingest_table(table: RawTable, target: Path, options: ReadOptions, limits: Re
         rules = [decision.rule for decision in decisions]
         if rules == [column.rule for column in conversion.columns]:
             break
-    for decision in decisions:
-        if decision.error:
-            place = table.locate(conversion.raw_row(decision.error.row))
-            raise InvalidInput(decision.error.message_at(place))
+    return conversion, decisions
 
-    columns = _describe_columns(conversion, decisions, header, table.declared)
-    notes += _notes_on_cells(conversion, decisions, options)
-    notes += _notes_on_kinds(columns)
-    applied_rules = {column.profile.name: column.rule for column in conversion.columns}
-    return Ingested(
-        rows=conversion.rows,
-        columns=columns,
-        rules={column.name: applied_rules[column.name] for column in columns},
-        notes=_shortened(notes),
-    )
+
+def _converted_columns(conversion: Conversion, table: RawTable, options: ReadOptions) -> list[ConvertedColumn]:
+    converted = []
+    for j, own_options in enumerate(options.by_column(table.names)):
+        profile = conversion.columns[j].profile
+        declared = table.declared.get(j, Declared())
+        is_text = profile.name in options.text
+        stated = Stated(keep=own_options.keep, is_text=is_text, kind=declared.kind, levels=profile.levels)
+        converted.append(ConvertedColumn(profile, stated, declared.label))
+    return converted
 
 
 def _describe_columns(
-    conversion: Conversion, decisions: list[Decision], header: list[str], declared: dict[int, Declared]
+    converted: list[ConvertedColumn], decisions: list[Decision], header: list[str], declared: dict[int, Declared]
 ) -> list[Column]:
     """Each column's kind and profile. A column with no name and no value is only a margin, and is left out."""
-    profiles = [column.profile for column in conversion.columns]
+    profiles = [column.profile for column in converted]
     kept = [j for j, profile in enumerate(profiles) if header[j].strip() or profile.present]
     if not kept:
         raise InvalidInput("The table has no values.")
@@ -110,7 +138,7 @@ def _describe_columns(
         of_column = declared.get(j, Declared())
         kind = infer_kind(
             profiles[j],
-            given=of_column.kind or decisions[j].kind,
+            given=converted[j].implied_kind or of_column.kind or decisions[j].kind,
             position=position,
             width=len(kept),
             is_unnamed=has_header and not header[j].strip(),
@@ -126,7 +154,7 @@ def _notes_on_cells(conversion: Conversion, decisions: list[Decision], options: 
     gaps_seen = {gap for decision in decisions for gap in decision.gaps_seen if gap}
     if gaps_seen:
         notes.append(f"Read {', '.join(sorted(gaps_seen))} as missing.")
-    unseen = [repr(gap) for gap in options.missing if gap and gap not in gaps_seen]
+    unseen = [repr(entry) for entry in _unseen_gaps(conversion, decisions, options)]
     if unseen:
         notes.append(f"No cell holds {' or '.join(unseen)}. Repeat `missing` for each spelling of a gap.")
     if any(column.rule.reading == "comma" for column in conversion.columns):
@@ -134,6 +162,15 @@ def _notes_on_cells(conversion: Conversion, decisions: list[Decision], options: 
     for decision in decisions:
         notes += decision.notes
     return notes
+
+
+def _unseen_gaps(conversion: Conversion, decisions: list[Decision], options: ReadOptions) -> Iterator[str]:
+    """The entries of `missing` that no cell matches."""
+    seen = {column.profile.name: one.gaps_seen for column, one in zip(conversion.columns, decisions, strict=True)}
+    for entry in filter(None, options.missing):
+        name, cell = column_and_cell(entry, seen)
+        if not any(cell in gaps for gaps in (seen.values() if name is None else [seen[name]])):
+            yield entry
 
 
 def _notes_on_kinds(columns: list[Column]) -> list[str]:

@@ -1,6 +1,8 @@
 """What the uploader may decide in the reader's place, and what the operator allows."""
 
 import codecs
+from collections import defaultdict
+from collections.abc import Collection
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -35,13 +37,49 @@ class ReadOptions(BaseModel):
     )
     sheet: Word | None = Field(default=None, description="A workbook's sheet, or a file in a zip, by name.")
     value_labels: bool = Field(default=True, description="Whether a statistics file's codes become their labels.")
-    missing: list[Word] = Field(default=[], description="More spellings of a gap.")
-    keep: list[Word] = Field(default=[], description="Cells to keep as they are: not a gap, a misspelling or a total.")
+    missing: list[Word] = Field(default=[], description="More spellings of a gap. `age:99` is for one column.")
+    keep: list[Word] = Field(
+        default=[],
+        description="Cells to keep as they are: not a gap, a misspelling or a total. `age:99` is for one column.",
+    )
     text: list[Word] = Field(default=[], description="Columns to read as text, whatever they look like.")
     dates: Literal["day_first", "month_first"] | None = None
     layout: Literal["table", "baskets", "pairs"] = Field(
         default="table", description="`baskets` is one transaction a line; `pairs` is a transaction id and an item."
     )
+
+    def by_column(self, names: list[str]) -> list[ReadOptions]:
+        """The options for each column, whose `missing` and `keep` hold only cells, and only those for that column."""
+        if not self.missing and not self.keep:
+            return [self] * len(names)
+        missing = _cells_by_column(self.missing, names)
+        keep = _cells_by_column(self.keep, names)
+        options = []
+        for name in names:
+            # What is said of one column outranks what is said of all.
+            gaps = [cell for cell in missing[None] if cell not in keep[name]] + missing[name]
+            kept = [cell for cell in keep[None] if cell not in missing[name]] + keep[name]
+            options.append(self.model_copy(update={"missing": gaps, "keep": kept}))
+        return options
+
+
+def column_and_cell(entry: str, names: Collection[str]) -> tuple[str | None, str]:
+    """An entry of `missing` or `keep` is for one column if it starts with its name and a colon. 12:00 is for all."""
+    name = entry
+    while ":" in name:
+        name, _, _ = name.rpartition(":")
+        if name in names:
+            return name, entry[len(name) + 1 :].strip()
+    return None, entry
+
+
+def _cells_by_column(entries: list[str], names: list[str]) -> dict[str | None, list[str]]:
+    known = set(names)
+    cells = defaultdict(list)
+    for entry in entries:
+        name, cell = column_and_cell(entry, known)
+        cells[name].append(cell)
+    return cells
 
 
 class ReadLimits(BaseModel):

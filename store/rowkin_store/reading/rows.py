@@ -1,13 +1,14 @@
 """New rows from a request, read by the rules of the dataset that a clustering was fitted on."""
 
 from collections.abc import Mapping, Sequence
+from types import NoneType
 from typing import Any
 
 import pyarrow as pa
 
 from rowkin.errors import InvalidInput
 from rowkin.features.columns import Column
-from rowkin_store.reading.columns.gaps import is_gap
+from rowkin_store.reading.columns.gaps import GAPS_AMONG_NUMBERS, is_gap
 from rowkin_store.reading.columns.profile import LARGEST_NUMBER
 from rowkin_store.reading.columns.rule import ColumnRule
 from rowkin_store.reading.formats.json_records import text_array
@@ -28,11 +29,14 @@ def read_rows(
         except KeyError:
             place = next(place for place, row in enumerate(rows) if column.name not in row)
             raise InvalidInput(f"Row {place} lacks the column {column.name!r}. Give it, as null if unknown.") from None
-        arrays[column.name] = _read_column(cells, column, rules[column.name])
+        rule = rules[column.name]
+        arrays[column.name] = rule.interpret(_read_column(cells, column, rule))
     return pa.record_batch(arrays)
 
 
 def _read_column(cells: list[Any], column: Column, rule: ColumnRule) -> pa.Array:
+    if column.holds == "vectors":
+        return _read_vectors(cells, column)
     is_basket = column.holds == "items"
     if any(cell is not None and isinstance(cell, list) != is_basket for cell in cells):
         expected = "a list of items" if is_basket else "one value"
@@ -42,16 +46,39 @@ def _read_column(cells: list[Any], column: Column, rule: ColumnRule) -> pa.Array
         return text_array(column.name, baskets).cast(pa.list_(pa.string()))
     if column.holds == "text":
         text = text_array(column.name, list(map(_as_text, cells)))
+        if rule.reading != "text":  # A tick box whose ticks were numbers.
+            rule = ColumnRule(reading="text", gaps=[*GAPS_AMONG_NUMBERS, *rule.gaps])
         return rule.apply(text.cast(pa.string()))
     return _read_numbers_or_times(cells, column, rule)
+
+
+def _read_vectors(cells: list[Any], column: Column) -> pa.Array:
+    """As in a file, an empty list is a gap, and so is one that holds a gap."""
+    vectors = []
+    for place, cell in enumerate(cells):
+        numbers = [] if cell is None else cell
+        expected = f"Column {column.name!r} takes a list of {column.width:,} numbers, or null"
+        if not isinstance(numbers, list) or not {int, float, NoneType}.issuperset(map(type, numbers)):
+            raise InvalidInput(f"{expected}. Row {place} has something else.")
+        if numbers and len(numbers) != column.width:
+            raise InvalidInput(f"{expected}. The list in row {place} has {len(numbers):,}.")
+        if None in numbers:
+            numbers = []
+        _check_magnitudes(numbers, column)
+        vectors.append(list(map(float, numbers)) or None)
+    return pa.array(vectors, pa.list_(pa.float64()))
+
+
+def _check_magnitudes(numbers: list[Any], column: Column) -> None:
+    if not all(number is None or abs(number) <= LARGEST_NUMBER for number in numbers):
+        raise InvalidInput(f"Column {column.name!r} holds a number that is not finite, or beyond 1e100. Send null.")
 
 
 def _read_numbers_or_times(cells: list[Any], column: Column, rule: ColumnRule) -> pa.Array:
     """In a column of numbers, a JSON number is taken as it is. Any other cell is parsed as text."""
     holds_numbers = column.holds == "numbers"
     numbers = [cell if holds_numbers and type(cell) in (int, float) else None for cell in cells]
-    if not all(number is None or abs(number) <= LARGEST_NUMBER for number in numbers):
-        raise InvalidInput(f"Column {column.name!r} holds a number that is not finite, or beyond 1e100. Send null.")
+    _check_magnitudes(numbers, column)
     if rule.reading == "typed":  # The file had no text to show a notation.
         rule = ColumnRule(reading="point" if holds_numbers else "day_first", gaps=rule.gaps)
 

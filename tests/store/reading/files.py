@@ -21,7 +21,7 @@ from rowkin_store.reading.options import ReadLimits, ReadOptions
 class ReadFile(NamedTuple):
     ingested: Ingested
     cells: dict
-    """The stored values, as a list for each column."""
+    """The values as a job reads them, as a list for each column."""
 
 
 def read(content, limits=None, reader=ingest, **options):
@@ -31,8 +31,10 @@ def read(content, limits=None, reader=ingest, **options):
         target = Path(folder, "table")
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         ingested = reader(path, target, ReadOptions(**options), ReadLimits(**limits or {}))
-        names = [column.name for column in ingested.columns]
-        return ReadFile(ingested, pq.read_table(target).select(names).to_pydict())
+        stored = pq.read_table(target)
+        rules = ingested.rules.items()
+        cells = {name: rule.interpret(stored[name].combine_chunks()).to_pylist() for name, rule in rules}
+        return ReadFile(ingested, cells)
 
 
 def ingest_isolated(*arguments):

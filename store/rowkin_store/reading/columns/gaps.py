@@ -1,6 +1,8 @@
 """The spellings of a gap, which is a cell with no value."""
 
+from collections.abc import Iterable
 from functools import lru_cache
+from string import capwords
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,9 +15,22 @@ GAPS = frozenset(
 
 _MARKS_FOR_NONE = (".", "..", "...", "-", "--", "---", "–", "—")
 _WORDS_FOR_NONE = ("na", "none", "nil", "missing", "unknown", "n.d.", "k.a.")
-GAPS_AMONG_NUMBERS = GAPS.union(
-    _MARKS_FOR_NONE, _WORDS_FOR_NONE, map(str.upper, _WORDS_FOR_NONE), map(str.title, _WORDS_FOR_NONE)
+NON_ANSWERS = (
+    *("don't know", "do not know", "dk", "not sure", "unsure", "can't say", "cannot say", "can't choose", "no opinion"),
+    *("prefer not to say", "prefer not to answer", "prefer not to respond", "rather not say", "decline to answer"),
+    *("refused", "refusal", "declined", "no answer", "no response", "not answered", "not asked", "not stated"),
+    *("skipped", "not applicable", "does not apply", "doesn't apply", "inapplicable"),
 )
+"""What respondents choose in place of an answer."""
+
+
+def _as_typed(words: Iterable[str]) -> set[str]:
+    """In each usual letter case, and with each apostrophe."""
+    cased = {case(word) for word in words for case in (str.lower, str.upper, str.capitalize, str.title, capwords)}
+    return {word.replace("'", apostrophe) for word in cased for apostrophe in ("'", "’", "")}
+
+
+GAPS_AMONG_NUMBERS = GAPS.union(_MARKS_FOR_NONE, _as_typed(_WORDS_FOR_NONE), _as_typed(NON_ANSWERS))
 """Among words the added ones may be values: no airbag is "None", and a rejected application is "-"."""
 
 

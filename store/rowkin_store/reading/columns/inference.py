@@ -49,8 +49,8 @@ def infer_rules(columns: Sequence[Evidence], table: RawTable, options: ReadOptio
     """One decision for each of the table's columns. Where a column fits two notations, the other columns decide."""
     preferred = _preferred_notations(columns, options)
     return [
-        _decide(name, evidence, preferred, table.delimiter, options)
-        for name, evidence in zip(table.names, columns, strict=True)
+        _decide(name, evidence, preferred, table.delimiter, own_options)
+        for name, evidence, own_options in zip(table.names, columns, options.by_column(table.names), strict=True)
     ]
 
 

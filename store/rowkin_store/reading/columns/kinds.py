@@ -40,16 +40,20 @@ def infer_kind(profile: Profile, *, given: Kind | None, position: int, width: in
         return "vector"
     if profile.holds == "times":
         return "datetime"
-    has_id_name = width > 1 and bool(_ID_NAME.search(profile.name))
+    is_named_id = width > 1 and has_id_name(profile.name)
     if profile.holds == "numbers":
         if position == 0 and _counts_rows(profile, width, is_unnamed):
             return "identifier"
         if _holds_spreadsheet_dates(profile):
             return "datetime"
-        are_labels = profile.is_whole and (has_id_name or _POSTCODE_NAME.match(profile.name))
+        are_labels = profile.is_whole and (is_named_id or _POSTCODE_NAME.match(profile.name))
         if not are_labels:
             return "numeric"
-    return _kind_of_labels(profile, width, has_id_name)
+    return _kind_of_labels(profile, width, is_named_id)
+
+
+def has_id_name(name: str) -> bool:
+    return bool(_ID_NAME.search(name))
 
 
 def _counts_rows(profile: Profile, width: int, is_unnamed: bool) -> bool:
@@ -64,12 +68,12 @@ def _holds_spreadsheet_dates(profile: Profile) -> bool:
     return is_in_range and bool(_DATE_NAME.search(profile.name))
 
 
-def _kind_of_labels(profile: Profile, width: int, has_id_name: bool) -> Kind:
+def _kind_of_labels(profile: Profile, width: int, is_named_id: bool) -> Kind:
     """The kind of text, or of whole numbers that only name things."""
     if profile.levels:
         return "ordinal"
     is_unique = profile.distinct == min(profile.present, MOST_DISTINCT)
-    if has_id_name and (is_unique or profile.distinct > _MOST_ID_CATEGORIES):
+    if is_named_id and (is_unique or profile.distinct > _MOST_ID_CATEGORIES):
         return "identifier"
     names_each_row = is_unique and profile.present >= _FEWEST_UNIQUE_VALUES and width > 1
     most_categories = max(_MOST_UNREPEATED_CATEGORIES, profile.present / 2)

@@ -5,10 +5,12 @@ from typing import Literal
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from rowkin.features.arrow import coded, is_list, is_time, spelled
+from rowkin.features.columns import Kind
 from rowkin_store.reading.columns.gaps import GAPS_AMONG_NUMBERS, without_gaps
+from rowkin_store.reading.columns.meaning import Meaning
 from rowkin_store.reading.columns.notations import (
     NUMBER_NOTATIONS,
     TIME,
@@ -23,6 +25,15 @@ CATEGORY = pa.dictionary(pa.int32(), pa.string())
 """The Arrow type in which text is stored."""
 
 
+class Stated(BaseModel):
+    """What the uploader and the file said of a column. It still holds when the dataset is joined to others."""
+
+    keep: list[str] = []
+    is_text: bool = False
+    kind: Kind | None = None
+    levels: list[str] | None = None
+
+
 class ColumnRule(BaseModel):
     """How to convert one column. The database holds this as JSON, so the fields' names and values must stay."""
 
@@ -32,6 +43,19 @@ class ColumnRule(BaseModel):
     """For text, every spelling of a gap. For numbers and times, those that the uploader added to the usual ones."""
     spellings: dict[str, str] = {}
     """For text, the usual spelling that replaces each rarer one."""
+    meaning: Meaning | None = Field(default=None, exclude_if=lambda meaning: meaning is None)
+    stated: Stated = Field(default_factory=Stated, exclude_if=lambda stated: stated == Stated())
+
+    def interpret(self, values: pa.Array) -> pa.Array:
+        """The values that `apply` gave, as they are meant."""
+        return self.meaning.apply(values) if self.meaning else values
+
+    def adopt(self, values: pa.Array) -> pa.Array:
+        """Values that another dataset stores, as this rule would have read and interpreted them."""
+        if self.reading == "text" and pa.types.is_dictionary(values.type):
+            return self.interpret(self._as_categories(values))
+        values, _ = self.without_sentinels(values, values.type)
+        return self.interpret(values)
 
     def apply(self, cells: pa.Array) -> pa.Array:
         """One value for each cell: a float, a timestamp, a `CATEGORY`, or a list of text or of floats.
