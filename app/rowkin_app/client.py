@@ -274,9 +274,17 @@ def _as_json(cell: Any) -> float | str | list[Any] | None:
 def _as_records(rows: Any) -> list[Json]:
     if isinstance(rows, list):
         return rows
+    import pyarrow as pa
+
+    from rowkin.features.arrow import is_list
     from rowkin.features.source import as_table
 
-    return as_table(rows).to_pylist()
+    # As in an upload, a struct's fields are columns, and a map or a list of lists is none.
+    table = as_table(rows)
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    cell_types = [kind.value_type if is_list(kind) else kind for kind in table.schema.types]
+    return table.select([j for j, kind in enumerate(cell_types) if not pa.types.is_nested(kind)]).to_pylist()
 
 
 def _with_retries(call: Callable[[], httpx.Response]) -> httpx.Response:

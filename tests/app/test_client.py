@@ -2,9 +2,10 @@ import json
 import socket
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from rowkin_app.client import Client, Unavailable, _assign_bodies, _server_sent_events
+from rowkin_app.client import Client, Unavailable, _as_records, _assign_bodies, _server_sent_events
 
 
 def test_a_service_that_does_not_answer_is_unavailable():
@@ -27,3 +28,8 @@ def test_rows_with_vectors_are_sent_whole_in_requests_of_a_bounded_size(monkeypa
     bodies = list(_assign_bodies([{"v": vector} for vector in vectors]))
     assert max(map(len, bodies)) <= 100_000
     assert [row["v"] for body in bodies for row in json.loads(body)["rows"]] == vectors.tolist()
+
+
+def test_a_table_is_assigned_with_the_columns_that_its_upload_has():
+    frame = pd.DataFrame({"v": [np.array([0.5, 2])], "s": [{"a": 1, "b": {"c": "u"}}], "deep": [[[1]]]})
+    assert _as_records(frame) == [{"v": [0.5, 2], "s.a": 1, "s.b.c": "u"}]
