@@ -12,6 +12,7 @@ from rowkin.features.durations import in_seconds
 Cast = Callable[[pa.Array], pa.Array]
 """Raises one of `CAST_ERRORS` for cells that it does not suit."""
 CAST_ERRORS = (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError)
+_CONTROL_CHARACTER = r"[\x00-\x08\x0e-\x1f]"
 _EXACT_DIGITS = 15
 """A float holds every number of so many digits."""
 
@@ -95,7 +96,7 @@ def _as_text(cells: pa.Array) -> pa.Array:
 def _as_decoded_text(cells: pa.Array) -> pa.Array:
     """Some programs store their text as bytes."""
     text = cells.cast(pa.string())
-    if pc.match_substring(text, "\0").true_count:
+    if pc.match_substring_regex(text, _CONTROL_CHARACTER).true_count:
         raise pa.ArrowInvalid("The bytes are no text.")
     return text
 
@@ -121,7 +122,7 @@ def _as_float_lists(cells: pa.Array) -> pa.Array:
 def _as_text_lists(cells: pa.Array) -> pa.Array:
     if isinstance(cells.type.value_type, pa.UuidType):
         return _with_items(_as_uuid_text(cells.flatten()).dictionary_decode(), cells)
-    return _with_items(cells.flatten().cast(pa.string()), cells)
+    return _with_items(plain_text(cells.flatten()).cast(pa.string()), cells)
 
 
 def _with_items(items: pa.Array, lists: pa.Array) -> pa.Array:

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.feather
 import pyarrow.parquet as pq
@@ -54,9 +55,16 @@ def test_cells_keep_their_meaning(form, cells, expected):
     assert read(saved(form, c=cells, x=X)).cells == expected | {"x": X}
 
 
+def test_lists_of_categories_from_polars_are_baskets():
+    baskets = [["a"], ["b", "a"], []]
+    frame = pl.DataFrame({"c": pl.Series(baskets, dtype=pl.List(pl.Categorical))})
+    assert read(written(frame.write_ipc)).cells == {"c": baskets}
+
+
 UNUSABLE = [
     pa.array([b"text", b"text", b"\xff\xd8"]),
     pa.array([b"a", b"\0\1", None]),
+    pa.array([b"a", b"\2", None]),
     pa.array([b"a", b"\xff", None]).dictionary_encode(),
     pa.array([[b"a"], [b"\xff"], None]),
     pa.array([[("k", 1)], [], None], pa.map_(pa.string(), pa.int8())),
