@@ -45,13 +45,17 @@ def _open(path: Path, file_format: str, options: ReadOptions, limits: ReadLimits
     if not metadata.column_names:
         raise _damaged(file_format, "It declares no variables")
     check_width(len(metadata.column_names), limits)
-    variables = [_variable(name, metadata, file_format, options) for name in metadata.column_names]
+    names = metadata.column_names
+    variables = [
+        _variable(name, metadata, file_format, own_options)
+        for name, own_options in zip(names, options.by_column(names), strict=True)
+    ]
     schema = pa.schema([(variable.name, variable.stored_type) for variable in variables])
     # Some formats are parsed from the start for each chunk, so the chunks are as large as memory allows.
     row_bytes = sum(_PYTHON_CELL_BYTES + width for width in metadata.variable_storage_width.values())
     chunk_rows = max(1, limits.max_in_memory_bytes // _CHUNKS_IN_MEMORY_LIMIT // row_bytes)
     stored_batches = spooled(_batches(read, variables, schema, chunk_rows), schema, path, limits)
-    return decode(variables, stored_batches, options)
+    return decode(variables, stored_batches)
 
 
 def _reader(path: Path, file_format: str, encoding: str | None) -> _Read:

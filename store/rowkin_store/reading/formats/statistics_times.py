@@ -41,7 +41,6 @@ _FORMATS = {
         r"[DM]?TIME[\d.]*": TimeFormat(None),
     },
     "Stata": {
-        r"%-?t[cC][Hh]{2}[:MmSs.]*": TimeFormat(None, seconds=0.001),
         r"%-?t[cC].*": TimeFormat("1960-01-01", seconds=0.001),
         r"%-?t?d.*": TimeFormat("1960-01-01", seconds=86_400),
         r"%-?tm.*": TimeFormat("1960-01-01", months=1),
@@ -49,12 +48,11 @@ _FORMATS = {
         r"%-?th.*": TimeFormat("1960-01-01", months=6),
     },
     "SAS": {
-        r"(DATETIME|DATEAMPM|MDYAMPM|DT(DATE|MONYY|WKDATX|YEAR|YYQC)|NLDATM[A-Z]*|(E|B|IS)8601D[NTXZ])[\d.]*": (
-            TimeFormat("1960-01-01")
-        ),
+        r"(DATETIME|DATEAMPM|MDYAMPM|TIMEAMPM|TOD|DT(DATE|MONYY|WKDATX|YEAR|YYQC)|NLDATM[A-Z]*"
+        r"|(E|B|IS)8601D[NTXZ])[\d.]*": TimeFormat("1960-01-01"),
         r"(DATE|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|MONYY|YYMON|(WEEK|WORD)DAT[EX]|JULIAN|NLDATE[A-Z]*"
         r"|(E|B|IS)8601DA)[\d.]*": TimeFormat("1960-01-01", seconds=86_400),
-        r"(TIME|TIMEAMPM|TOD|HHMM|MMSS|(E|B|IS)8601TM)[\d.]*": TimeFormat(None),
+        r"(TIME|HHMM|MMSS|(E|B|IS)8601TM)[\d.]*": TimeFormat(None),
     },
 }
 
