@@ -1,6 +1,7 @@
 """Clean tables, the many forms in which people save them, and a short way to read a file."""
 
 import contextlib
+import csv
 import gzip
 import io
 import tempfile
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import xlsxwriter
 
 from rowkin.jobs.generate import mixed_blobs
 from rowkin_store.reading.ingest import Ingested, ingest
@@ -76,6 +78,21 @@ def written(write):
     """The bytes that `write` puts into the file that it is given."""
     buffer = io.BytesIO()
     write(buffer)
+    return buffer.getvalue()
+
+
+def grid_as_text(rows, separator=","):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(rows)
+    return text.getvalue()
+
+
+def grid_as_workbook(rows):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as workbook:
+        sheet = workbook.add_worksheet()
+        for place, row in enumerate(rows):
+            sheet.write_row(place, 0, row)
     return buffer.getvalue()
 
 

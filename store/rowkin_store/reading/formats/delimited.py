@@ -12,16 +12,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from rowkin.errors import InvalidInput
-from rowkin_store.reading.formats.basket_hints import (
-    BASKETS_ADVICE,
-    are_uneven,
-    could_be_baskets,
-    look_like_baskets,
-    notes_on_pairs,
-)
-from rowkin_store.reading.formats.baskets import sniff_item_delimiter
+from rowkin_store.reading.formats.basket_hints import check_lines_for_baskets, check_table_for_baskets
 from rowkin_store.reading.formats.footer import find_footer
-from rowkin_store.reading.formats.grid import count_filled
 from rowkin_store.reading.formats.header import Header, find_header
 from rowkin_store.reading.formats.spaces import ANY_RUN, has_even_words, sniff_spaces, without_runs
 from rowkin_store.reading.formats.text import (
@@ -55,7 +47,7 @@ def open_delimited(path: Path, options: ReadOptions, limits: ReadLimits) -> RawT
         raise InvalidInput("The table has a header and no rows. If that one line is data, set `header_row=0`.")
     start = head[header.first_data_row].offset
     width = len(header.names)
-    layout_notes = _check_layout(path, header, rows, options) if options.layout == "table" else []
+    layout_notes = _notes_on_layout(path, header, rows, options) if options.layout == "table" else []
 
     quotes = count_quotes(path)
     check_quotes(path, delimiter, quotes)
@@ -90,26 +82,15 @@ def _find_separator(path: Path, options: ReadOptions) -> tuple[Path, str, list[s
     return without_runs(path, spaces), NO_DELIMITER, [note]
 
 
-def _check_layout(path: Path, header: Header, rows: list[list[str]], options: ReadOptions) -> list[str]:
-    """Notes on other ways to read the first `rows`. Lines that are too uneven for any table are refused."""
-    data = rows[header.first_data_row :]
+def _notes_on_layout(path: Path, header: Header, rows: list[list[str]], options: ReadOptions) -> list[str]:
+    """Other ways to read the first `rows`."""
     if len(header.names) > 1:
-        if are_uneven([row for row in data if count_filled(row)]) and look_like_baskets(rows):
-            raise InvalidInput(f"The lines have different numbers of cells, so they are no table. {BASKETS_ADVICE}")
-        return [BASKETS_ADVICE] if look_like_baskets(rows) else notes_on_pairs(header.names, data)
+        return check_table_for_baskets(header, rows)
     if options.delimiter:
         return []
     if has_even_words(path):
         return ["Read each line as one cell. Set `delimiter=space` if its words are columns."]
-    item_delimiter = sniff_item_delimiter(path)
-    baskets = [row.cells for row in first_rows(path, item_delimiter)]
-    if not (look_like_baskets(baskets) if item_delimiter == " " else could_be_baskets(baskets)):
-        return []
-    if all(item.strip().isdigit() for basket in baskets[1:] for item in basket if item.strip()):
-        raise InvalidInput(
-            f"The lines hold different numbers of codes. {BASKETS_ADVICE} Set `delimiter=tab` to keep each line whole."
-        )
-    return [BASKETS_ADVICE]
+    return check_lines_for_baskets(path)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 from rowkin_store.reading.columns.gaps import is_gap
 from rowkin_store.reading.columns.notations import looks_like_number_or_date
@@ -12,6 +12,9 @@ Row = Sequence[str]
 
 SEARCHED_ROWS = 300
 """How many rows at an end of a grid are inspected to find the table in it."""
+FEWEST_TYPICAL_VALUES = 5
+"""Fewer do not show what is usual in a column."""
+_SAMPLED_ROWS = 30
 _NUMERIC_SHARE = 0.8
 _NEGLIGIBLE_CHANCE = 0.01
 
@@ -31,6 +34,11 @@ def occurs_in_column(cell: str, column: int, rows: Sequence[Row]) -> bool:
     return any(column < len(row) and row[column] == cell for row in rows)
 
 
+def spread_sample(rows: Sequence[Row]) -> Sequence[Row]:
+    """Enough of the rows to show what their columns hold, from top to bottom."""
+    return rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
+
+
 def filled_cells(row: Row) -> dict[int, str]:
     """The trimmed cells that are not blank, by their column."""
     return {j: cell.strip() for j, cell in enumerate(row) if cell.strip()}
@@ -44,7 +52,12 @@ def column_values(column: int, rows: Sequence[Row]) -> list[str]:
 
 def are_numbers(values: Sequence[str]) -> bool:
     """Whether a column's values are numbers or dates, but for a few."""
-    return sum(map(looks_like_number_or_date, values)) > _NUMERIC_SHARE * len(values)
+    allowed_words = len(values) - _NUMERIC_SHARE * len(values)
+    for _ in filterfalse(looks_like_number_or_date, values):
+        allowed_words -= 1
+        if allowed_words <= 0:
+            return False
+    return bool(values)
 
 
 def are_categories(values: Sequence[str]) -> bool:
@@ -55,6 +68,11 @@ def are_categories(values: Sequence[str]) -> bool:
 def could_name_row(cell: str) -> bool:
     """Whether a trimmed cell is a word or a whole number, and so no measurement or date."""
     return cell.isdigit() or not looks_like_number_or_date(cell)
+
+
+def is_question(cell: str) -> bool:
+    """Whether a trimmed cell asks something, or ends with a colon."""
+    return bool(re.match(r"\w.*[?？]|.*:$", cell, re.S))
 
 
 def is_year(cell: str) -> bool:
@@ -70,9 +88,11 @@ def has_years_as_names(row: Row, below: Sequence[Row]) -> bool:
         elif looks_like_number_or_date(cell):
             return False
     steps = [later - earlier for earlier, later in pairwise(years.values())]
-    if not steps or min(steps) <= 0 <= max(steps):
-        return False
     values = [value for j in years for value in column_values(j, below)]
+    if not steps:  # A lone year stands out only above fractions.
+        return len(values) >= FEWEST_TYPICAL_VALUES and are_numbers(values) and not any(map(str.isdigit, values))
+    if min(steps) <= 0 <= max(steps):
+        return False
     # The more years there are in order, the less likely it is that they are amounts of that size.
     chance_of_a_year = sum(map(is_year, values)) / max(1, len(values))
     return chance_of_a_year ** len(steps) < _NEGLIGIBLE_CHANCE
@@ -81,7 +101,7 @@ def has_years_as_names(row: Row, below: Sequence[Row]) -> bool:
 def is_like_data(cell: str, column: int, below: Sequence[Row]) -> bool:
     """Whether a trimmed cell is a number, perhaps a censored one, or recurs below, other than as a tick box's label."""
     is_number = looks_like_number_or_date(cell.lstrip("<>≤≥= "))
-    if not is_number and not any(column < len(row) and row[column].strip() == cell for row in below):
+    if not is_number and cell not in [row[column].strip() for row in below if column < len(row)]:
         return False
     if any(column < len(row) and row[column].strip() != cell and not is_gap(row[column].strip()) for row in below):
         return True

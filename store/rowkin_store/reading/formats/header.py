@@ -62,7 +62,8 @@ def find_header(rows: Sequence[Row], lines: Sequence[int], options: ReadOptions)
     if options.header_row == 0:
         return Header([""] * width, start, notes)
     if options.header_row is None and options.header_rows is None and _is_data(first_row, body, width):
-        notes.append("Found no header, so the columns are numbered. Set `header_row=1` if the first row is one.")
+        advice = f"Set `header_row={lines[start]}` if the first row is one."
+        notes.append(f"Found no header, so the columns are numbered. {advice}")
         return Header([""] * width, start, notes)
     names = _names_for_width(first_row, body, width)
     if not names:

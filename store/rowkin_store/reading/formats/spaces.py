@@ -106,7 +106,7 @@ def _with_doubled_quotes(cell: str) -> str:
 
 def _first_lines(path: Path) -> str:
     with path.open(encoding="utf-8-sig") as file:
-        lines = []
+        lines: list[str] = []
         size = 0
         while len(lines) < SEARCHED_ROWS and size < SAMPLE_BYTES and (line := file.readline(BLOCK_BYTES)):
             lines.append(line)
@@ -159,6 +159,8 @@ def _runs_in_place_of_tabs(sample: str) -> re.Pattern[str] | None:
 
 
 def _holds_several_cells(text: str) -> bool:
+    if " " not in text:
+        return False
     numbers = sum(1 for word in text.split() if _NUMBER.fullmatch(word))
     return numbers > 1 and 2 * numbers > len(text.split()) and not _SPACED_THOUSANDS.fullmatch(text.strip())
 
@@ -176,6 +178,9 @@ def _is_table(rows: Sequence[Row], sample: str) -> bool:
         return False
     columns = [column_values(j, body) for j in range(width)]
     number_columns = [j for j, values in enumerate(columns) if _are_mostly_numbers(values)]
+    has_one_name = len(first_row) == 1 and first_row[0].isalpha()
+    if has_one_name and any(map(_is_fixed, zip(*body, strict=True))):  # As in 20 to 29.
+        return False
     if width > 2 and len(number_columns) >= width - 1:
         return True
     if len(first_row) not in (width, width - 1):
@@ -184,6 +189,10 @@ def _is_table(rows: Sequence[Row], sample: str) -> bool:
     if marked_lines >= _LEAST_REGULAR_SHARE * len(body):
         return True
     return _are_columns_of_bare_words(first_row, columns, number_columns)
+
+
+def _is_fixed(values: Sequence[str]) -> bool:
+    return len(values) > 1 and len(set(values)) == 1
 
 
 def _are_mostly_numbers(values: Sequence[str]) -> bool:
@@ -211,7 +220,7 @@ def _are_columns_of_bare_words(first_row: Row, columns: list[list[str]], number_
     """With no quotes and no runs to go by, the columns must vary, and be many, or numbers, or have a header."""
     width = len(columns)
     word_columns = [values for j, values in enumerate(columns) if j not in number_columns]
-    fixed_words = sum(len(values) > 1 and len(set(values)) == 1 for values in word_columns)
+    fixed_words = sum(map(_is_fixed, word_columns))
     if len(first_row) < width:
         row_names = columns[0]
         if len(set(row_names)) < len(row_names) or width == 2:

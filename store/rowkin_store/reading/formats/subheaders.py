@@ -9,31 +9,37 @@ from collections.abc import Sequence
 
 from rowkin_store.reading.columns.gaps import is_gap
 from rowkin_store.reading.formats.grid import (
+    FEWEST_TYPICAL_VALUES,
     Row,
+    are_categories,
     are_numbers,
     column_values,
     could_name_row,
+    filled_cells,
     is_like_data,
+    is_question,
     is_year,
+    spread_sample,
 )
 from rowkin_store.reading.formats.units import are_units, is_unit, without_brackets
 from rowkin_store.reading.raw_table import Declared
 
 _MOST_SUBHEADERS = 3
 _CELLS_PER_EXCEPTION = 10
-"""One cell in so many may be like data, as an option named 5 is."""
+"""One cell in so many may be like data, as an option named 5 is. The first, which is often an id, may not."""
 
 _ENOUGH_POINTS = 3
 _CERTAIN = 3
 _LIKELY = 2
 _POSSIBLE = 1
-_FEWEST_ANSWERS = 5
-"""Fewer do not show which answers are usual."""
+_MOST_RARE_ANSWERS = 4
+"""A row of data may consist of so many categories that no other row has."""
 _FEWEST_IDENTIFIERS = 3
 _FEWEST_WORDS_IN_STATEMENT = 3
 
 _TAG = re.compile(r"\{.*:.*\}", re.S)
-_QUESTION = re.compile(r"\w.*[?？]|.*:$", re.S)
+_CODE_NAME = re.compile(r"[A-Za-z]{1,3}\d\w*(\.\w+)?")
+"""A name such as Q2_1 needs an explanation."""
 _PLACEHOLDER = re.compile(r"(?i)(open.ended )?(response|answer)")
 """It stands under a question that has no parts."""
 _NO_NAME = re.compile(r"(Unnamed: \d+)?")
@@ -47,20 +53,25 @@ def count_subheaders(names: Row, body: Sequence[Row], gaps: frozenset[str]) -> i
     for place, row in enumerate(body[:_MOST_SUBHEADERS]):
         below = body[place + 1 :]
         words = _words_unlike_data(names, row, below, gaps)
-        if not words:
+        if not words or _repeats_options(words, body[:place]):
             break
         # With no rows to differ from, only tags below a subheader tell.
         is_judged = bool(below) or (place > 0 and all(map(_TAG.fullmatch, words.values())))
-        if is_judged and _points(names, words, below) >= _ENOUGH_POINTS:
+        if is_judged and _points(names, words, spread_sample(below)) >= _ENOUGH_POINTS:
             count = place + 1
     return count
+
+
+def _repeats_options(words: dict[int, str], above: Sequence[Row]) -> bool:
+    """Whether a row has a word that stands above it too, as the label of a box that is ticked does."""
+    return any(filled_cells(row).items() & words.items() for row in above)
 
 
 def may_be_subheader(names: Row, body: Sequence[Row], gaps: frozenset[str]) -> bool:
     """Whether the first row of `body` falls just short of the evidence for a subheader."""
     words = _words_unlike_data(names, body[0], body[1:], gaps) if body else {}
-    has_enough_rows = len(body) > _FEWEST_ANSWERS
-    return has_enough_rows and bool(words) and _points(names, words, body[1:]) >= _ENOUGH_POINTS - 1
+    has_enough_rows = len(body) > FEWEST_TYPICAL_VALUES
+    return has_enough_rows and bool(words) and _points(names, words, spread_sample(body[1:])) >= _ENOUGH_POINTS - 1
 
 
 def _words_unlike_data(names: Row, row: Row, below: Sequence[Row], gaps: frozenset[str]) -> dict[int, str]:
@@ -74,7 +85,7 @@ def _words_unlike_data(names: Row, row: Row, below: Sequence[Row], gaps: frozens
         if is_like_data(word, j, below) and not (j in grouped and _is_option(word, column_values(j, below))):
             exceptions += 1
             del words[j]
-            if exceptions * _CELLS_PER_EXCEPTION > len(words):
+            if j == 0 or exceptions * _CELLS_PER_EXCEPTION > len(words):
                 return {}
     return words
 
@@ -100,6 +111,9 @@ def _points(names: Row, words: dict[int, str], below: Sequence[Row]) -> int:
             wording[j] = _points_for_wording(word, names[j], columns[j])
         novelty[word] = max(points, novelty[word])
     total = novelty.total() + wording.total()
+    has_only_rare_answers = not grouped and not wording.total() and _LIKELY not in novelty.values()
+    if has_only_rare_answers and total <= _MOST_RARE_ANSWERS:
+        total = min(total, _ENOUGH_POINTS - 1)
 
     identifiers = [j for j, values in enumerate(columns) if _are_identifiers(values, len(below))]
     if any(j in words and not wording[j] and not _points_for_novelty(columns[j]) for j in identifiers):
@@ -118,22 +132,29 @@ def _points_for_novelty(values: Sequence[str]) -> int:
     if are_numbers(values):
         return _LIKELY
     singles = sum(count == 1 for count in Counter(values).values())
-    return _POSSIBLE if len(values) >= _FEWEST_ANSWERS * max(1, singles) else 0
+    return _POSSIBLE if len(values) >= FEWEST_TYPICAL_VALUES * max(1, singles) else 0
 
 
 def _points_for_wording(word: str, name: str, values: Sequence[str]) -> int:
     """For a cell that reads like a description of its column, as none of the column's `values` does."""
-    if _PLACEHOLDER.fullmatch(word) or _letters(word) == _letters(name) != "":
-        return _CERTAIN
-    if are_numbers(values) and is_unit(word):
+    if _PLACEHOLDER.fullmatch(word) or (are_numbers(values) and is_unit(word)):
         return _CERTAIN
     if _TAG.fullmatch(word):
         return 0 if any(map(_TAG.fullmatch, values)) else _CERTAIN
-    if _QUESTION.match(word):
-        return 0 if any(map(_QUESTION.match, values)) else _LIKELY
-    most_words = max((len(value.split()) for value in values), default=0)
-    is_statement = len(word.split()) >= max(_FEWEST_WORDS_IN_STATEMENT, most_words + 1)
-    return _POSSIBLE if is_statement else 0
+    if _letters(word) == _letters(name) != "":
+        return _LIKELY
+    is_code = bool(_CODE_NAME.fullmatch(name.strip()))
+    is_free_text = len(values) >= FEWEST_TYPICAL_VALUES and not are_categories(values) and not are_numbers(values)
+    if is_question(word):
+        if any(map(is_question, values)):
+            return 0
+        return _POSSIBLE if is_free_text and not is_code else _LIKELY
+    length = len(word.split())
+    if length < _FEWEST_WORDS_IN_STATEMENT:
+        return 0
+    if is_code and not is_free_text:
+        return _LIKELY
+    return _POSSIBLE if all(len(value.split()) < length for value in values) else 0
 
 
 def _letters(text: str) -> str:
@@ -169,14 +190,15 @@ def join_header_rows(header: Row, subheaders: Sequence[Row]) -> tuple[list[str],
         for j, cell in cells.items():
             if (is_gap(cell) and j not in headings) or _TAG.fullmatch(cell):
                 continue
-            if holds_units and j not in units:
-                units[j] = without_brackets(cell)
-            elif j in headings:
+            is_symbol = is_unit(cell) and not cell.isalpha()
+            if j in headings:
                 heading = " ".join(headings[j].split())
                 names[j] = _joined(_shortened(heading), cell)
                 labels[j] = _joined(heading, cell)
+            elif (holds_units or is_symbol) and j not in units:
+                units[j] = without_brackets(cell)
             elif not _PLACEHOLDER.fullmatch(cell):
-                labels.setdefault(j, _joined(names[j], cell) if _QUESTION.match(names[j]) else cell)
+                labels.setdefault(j, _joined(names[j], cell) if is_question(names[j]) else cell)
     declared = {j: Declared(label=labels.get(j), unit=units.get(j) or None) for j in labels.keys() | units.keys()}
     return names, declared
 

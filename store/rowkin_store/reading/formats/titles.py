@@ -13,6 +13,8 @@ from rowkin_store.reading.formats.grid import (
     filled_cells,
     has_years_as_names,
     is_like_data,
+    is_question,
+    spread_sample,
 )
 from rowkin_store.reading.formats.units import are_units, is_unit
 
@@ -20,13 +22,14 @@ _LATEST_START = 40
 """The table begins within so many rows that are not blank."""
 _FEWEST_ROWS_BELOW_TITLE = 5
 """In a file of one column, a blank line after the first says little unless so many follow with none among them."""
-_SAMPLED_ROWS = 10
 _MOST_WIDE_NOTES = 5
 """More rows that fill most of the table's width, and do not start with a label, are a table themselves."""
 
 
 def first_row_below_titles(rows: Sequence[Row], filled_rows: list[int]) -> int:
     """The place of the table's first row. `filled_rows` are the places of the rows that are not blank."""
+    if _spans_options(rows[filled_rows[0] :]):
+        return filled_rows[0]
     header_below_notes = _header_below_notes(rows, filled_rows)
     if header_below_notes is not None:
         return header_below_notes
@@ -74,7 +77,8 @@ def _heads_column_beside_row_names(row: Row, below: Sequence[Row]) -> bool:
 
 def _header_below_notes(rows: Sequence[Row], filled_rows: list[int]) -> int | None:
     """Notes may fill several cells, so they show only by the header that follows them. This is its place, if any."""
-    table_width = max(count_filled(rows[place]) for place in filled_rows[len(filled_rows) // 2 :][:_SAMPLED_ROWS])
+    lower_half = [rows[place] for place in filled_rows[len(filled_rows) // 2 :]]
+    table_width = max(map(count_filled, spread_sample(lower_half)))
     found = None
     wide_rows = 0
     for previous, place in pairwise(filled_rows[:-1][:_LATEST_START]):
@@ -85,7 +89,9 @@ def _header_below_notes(rows: Sequence[Row], filled_rows: list[int]) -> int | No
         below = [rows[other] for other in filled_rows if other > place]
         if 2 * count_filled(rows[place]) <= table_width or not _could_name_columns(rows[place], below):
             continue
-        is_lower_row = previous == place - 1 and _completes(rows[previous], rows[place])
+        is_lower_row = previous == place - 1 and (
+            _completes(rows[previous], rows[place]) or _spans_options(rows[previous:])
+        )
         top = previous if is_lower_row else place
         if _are_notes(rows[filled_rows[0] : top], rows[place], rows[place + 1 :]):
             found = top
@@ -111,6 +117,20 @@ def _completes(upper: Row, lower: Row) -> bool:
     return not headings.keys() <= names.keys() or len(set(names.values())) < len(names)
 
 
+def _spans_options(rows: Sequence[Row]) -> bool:
+    """Whether the first row, however sparse, holds merged cells over the options in the second. It takes two signs."""
+    if len(rows) < 3 or len(rows[0]) != len(rows[1]) or _starts_with_label(rows[0]):
+        return False
+    headings = filled_cells(rows[0])
+    options = filled_cells(rows[1])
+    if not headings.keys() < options.keys():
+        return False
+    are_spread = any(later - earlier > 1 for earlier, later in pairwise(headings))
+    are_questions = all(map(is_question, headings.values()))
+    has_tick_boxes = any(set(column_values(j, rows[2:])) == {option} for j, option in options.items())
+    return sum([are_spread, are_questions, has_tick_boxes]) >= 2
+
+
 def _are_notes(above: Sequence[Row], header: Row, below: Sequence[Row]) -> bool:
     """Whether the rows `above` a possible header, with any blank ones, show at least two signs of being notes."""
     notes = [row for row in above if count_filled(row)]
@@ -122,7 +142,7 @@ def _are_notes(above: Sequence[Row], header: Row, below: Sequence[Row]) -> bool:
     are_sparse = all(2 * count_filled(note) <= len(names) for note in notes)
     are_labelled = all(_starts_with_label(note) or count_filled(note) == 1 for note in notes)
     are_set_apart = not count_filled(above[-1]) and count_filled(below[0]) > 0
-    heads_numbers = any(are_numbers(column_values(j, below)) for j in names)
+    heads_numbers = any(are_numbers(column_values(j, spread_sample(below))) for j in names)
     has_lone_cells_only = all(count_filled(note) == 1 for note in notes)
     overrun = any(len(note) > len(header) for note in notes)
     signs = [stop_short or overrun, are_sparse, are_labelled and not has_lone_cells_only, are_set_apart, heads_numbers]

@@ -15,10 +15,10 @@ from rowkin.errors import InvalidInput, TooLarge, unknown
 from rowkin.features.durations import in_seconds
 from rowkin.kernels import parallel
 from rowkin_store.reading.columns.notations import could_have_decimal_comma
-from rowkin_store.reading.formats.basket_hints import BASKETS_ADVICE, look_like_baskets, notes_on_pairs
+from rowkin_store.reading.formats.basket_hints import check_sheet_for_baskets
 from rowkin_store.reading.formats.footer import find_footer
 from rowkin_store.reading.formats.grid import SEARCHED_ROWS
-from rowkin_store.reading.formats.header import Header, find_header
+from rowkin_store.reading.formats.header import find_header
 from rowkin_store.reading.options import ReadLimits, ReadOptions
 from rowkin_store.reading.raw_table import Declared, RawTable, check_width
 
@@ -63,7 +63,7 @@ def open_workbook(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTa
     for j in sheet.duration_columns:
         # The cells are now seconds, whatever unit the header gives.
         declared[j] = replace(declared.get(j, Declared()), is_duration=True, unit=None)
-    layout_notes = _notes_on_layout(header, first_rows) if options.layout == "table" else []
+    layout_notes = check_sheet_for_baskets(header, first_rows) if options.layout == "table" else []
     return RawTable(
         header.names,
         lambda: [body],
@@ -79,12 +79,6 @@ def open_workbook(path: Path, options: ReadOptions, limits: ReadLimits) -> RawTa
         number_columns=sheet.number_columns,
         declared=declared,
     )
-
-
-def _notes_on_layout(header: Header, first_rows: list[list[str]]) -> list[str]:
-    if look_like_baskets(first_rows):
-        return [f"Baskets are read from CSV, so save the sheet as that if it holds them. {BASKETS_ADVICE}"]
-    return notes_on_pairs(header.names, first_rows[header.first_data_row :])
 
 
 def _note_on_clock(name: str) -> str:

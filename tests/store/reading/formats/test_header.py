@@ -1,13 +1,11 @@
 """Telling a header from a first row of data."""
 
 import contextlib
-import io
 
 import pytest
-import xlsxwriter
 
 from rowkin.errors import InvalidInput
-from tests.store.reading.files import TABLES, as_csv, kinds, read
+from tests.store.reading.files import TABLES, as_csv, grid_as_workbook, kinds, read
 
 
 @pytest.mark.parametrize("table", TABLES)
@@ -19,12 +17,7 @@ def test_a_file_without_a_header_loses_no_row(table):
 
 
 def as_workbook(text):
-    buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as workbook:
-        sheet = workbook.add_worksheet()
-        for place, line in enumerate(text.splitlines()):
-            sheet.write_row(place, 0, line.split(","))
-    return buffer.getvalue()
+    return grid_as_workbook(line.split(",") for line in text.splitlines())
 
 
 def test_a_header_row_that_is_blank_or_absent_is_refused_by_name():
