@@ -112,13 +112,12 @@ def given_delimiter(options: ReadOptions) -> str | None:
 
 def sniff_delimiter(path: Path) -> str:
     """The delimiter that gives the most rows the same width, of at least two cells."""
-    scores = {delimiter: _score_delimiter(path, delimiter) for delimiter in DELIMITERS}
-    best = max(scores, key=lambda delimiter: scores[delimiter])
-    if scores[best].regular_share > 0:
-        return best
-    # There is one column, so any delimiter that it does not contain outside quotes will do.
     with path.open("rb") as file:
         sample = file.read(SAMPLE_BYTES)
+    scores = {delimiter: _score_delimiter(path, delimiter) for delimiter in DELIMITERS if delimiter.encode() in sample}
+    if any(score.regular_share for score in scores.values()):
+        return max(scores, key=lambda delimiter: scores[delimiter])
+    # There is one column, so any delimiter that it does not contain outside quotes will do.
     has_bare_commas = b"," in sample and b'"' not in sample
     return NO_DELIMITER if has_bare_commas else ","
 
