@@ -63,6 +63,7 @@ def convert(
     target: Path,
     options: ReadOptions,
     limits: ReadLimits,
+    keeps_blank_rows: bool,
 ) -> Conversion:
     """Write `table` to `target` under `rules`, one for each column. With no rules, the first rows suggest them.
 
@@ -81,7 +82,7 @@ def convert(
     with contextlib.ExitStack() as closing, ThreadPoolExecutor(parallel.thread_count() + 1) as pool:
         writer: pq.ParquetWriter | None = None
         last_write: Future[None] | None = None
-        data_batches = _data_batches(table, header, conversion.skipped_rows)
+        data_batches = _data_batches(table, header, keeps_blank_rows, conversion.skipped_rows)
         for batch in _regrouped(data_batches):
             if not conversion.columns:
                 conversion.columns = _start_columns(batch, table, rules, options)
@@ -140,14 +141,16 @@ def _parquet_writer(target: Path, schema: pa.Schema) -> pq.ParquetWriter:
     return pq.ParquetWriter(target, schema, use_dictionary=compressed, compression=codecs, write_statistics=False)
 
 
-def _data_batches(table: RawTable, header: list[str], skipped_rows: list[int]) -> Iterator[pa.RecordBatch]:
+def _data_batches(
+    table: RawTable, header: list[str], keeps_blank_rows: bool, skipped_rows: list[int]
+) -> Iterator[pa.RecordBatch]:
     """The table's batches without blank rows and repeated headers, whose numbers are added to `skipped_rows`."""
     if not table.is_grid or len(header) < 2:  # In a table of one column, a blank row is a gap.
         yield from table.batches()
         return
     start = 0
     for batch in table.batches():
-        skipped = _rows_to_skip(batch, header)
+        skipped = _rows_to_skip(batch, header, keeps_blank_rows)
         if len(skipped):
             skipped_rows.extend((start + skipped).tolist())
             yield batch.take(np.setdiff1d(np.arange(len(batch)), skipped))
@@ -156,9 +159,10 @@ def _data_batches(table: RawTable, header: list[str], skipped_rows: list[int]) -
         start += len(batch)
 
 
-def _rows_to_skip(batch: pa.RecordBatch, header: list[str]) -> np.ndarray:
-    blank_rows = _rows_equal_to(batch, [""] * len(header))
-    rows = np.union1d(blank_rows, _rows_equal_to(batch, header))
+def _rows_to_skip(batch: pa.RecordBatch, header: list[str], keeps_blank_rows: bool) -> np.ndarray:
+    rows = _rows_equal_to(batch, header)
+    if not keeps_blank_rows:
+        rows = np.union1d(rows, _rows_equal_to(batch, [""] * len(header)))
     # What fills over a quarter of the rows is data, even though it equals the header.
     is_data = len(rows) > len(batch) / 4 and any(batch.column(0).take(rows).to_pylist())
     return np.empty(0, int) if is_data else rows

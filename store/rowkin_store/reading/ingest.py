@@ -21,7 +21,7 @@ from rowkin_store.reading.columns.kinds import infer_kind
 from rowkin_store.reading.columns.rule import ColumnRule, Stated
 from rowkin_store.reading.conversion import Conversion, convert
 from rowkin_store.reading.formats import open_table
-from rowkin_store.reading.interpretation import ConvertedColumn, interpret
+from rowkin_store.reading.interpretation import ConvertedColumn, has_only_tick_boxes, interpret
 from rowkin_store.reading.options import ReadLimits, ReadOptions, column_and_cell
 from rowkin_store.reading.raw_table import Declared, RawTable, check_width, unique_names
 
@@ -74,9 +74,13 @@ def ingest_table(table: RawTable, target: Path, options: ReadOptions, limits: Re
         if name not in table.names:
             raise unknown("column", name, table.names)
 
-    conversion, decisions = _convert_until_settled(table, header, target, options, limits)
-    converted = _converted_columns(conversion, table, options)
-    notes_on_meanings = interpret(converted, target)
+    # In a table of nothing but tick boxes, a blank row is someone who ticked none.
+    for keeps_blank_rows in (False, True):
+        conversion, decisions = _convert_until_settled(table, header, target, options, limits, keeps_blank_rows)
+        converted = _converted_columns(conversion, table, options)
+        notes_on_meanings = interpret(converted, target)
+        if not conversion.skipped_rows or not has_only_tick_boxes(converted):
+            break
     for column, decision in zip(converted, decisions, strict=True):
         if column.meaning and column.meaning.levels:  # The words among its numbers are labels, and no mistakes.
             decision.notes.clear()
@@ -101,11 +105,11 @@ def ingest_table(table: RawTable, target: Path, options: ReadOptions, limits: Re
 
 
 def _convert_until_settled(
-    table: RawTable, header: list[str], target: Path, options: ReadOptions, limits: ReadLimits
+    table: RawTable, header: list[str], target: Path, options: ReadOptions, limits: ReadLimits, keeps_blank_rows: bool
 ) -> tuple[Conversion, list[Decision]]:
     rules = None
     for _ in range(_MOST_PASSES):
-        conversion = convert(table, header, rules, target, options, limits)
+        conversion = convert(table, header, rules, target, options, limits, keeps_blank_rows)
         decisions = infer_rules([column.evidence for column in conversion.columns], table, options)
         rules = [decision.rule for decision in decisions]
         if rules == [column.rule for column in conversion.columns]:

@@ -62,6 +62,12 @@ def interpret(columns: list[ConvertedColumn], table: Path) -> list[str]:
     return notes
 
 
+def has_only_tick_boxes(columns: list[ConvertedColumn]) -> bool:
+    """Empty columns aside. `interpret` must have run."""
+    filled = [column for column in columns if column.profile.present]
+    return bool(filled) and all(column.meaning and column.meaning.tick is not None for column in filled)
+
+
 def _read_codes(columns: Mapping[str, ConvertedColumn], table: Path) -> list[str]:
     tallies = {name: Tally() for name, column in columns.items() if _could_have_codes(column)}
     for name, values in _stored_values(table, list(tallies)):

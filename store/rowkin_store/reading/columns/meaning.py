@@ -12,7 +12,7 @@ from rowkin.features.arrow import coded, spelled
 from rowkin.features.cells import fold
 from rowkin.features.columns import Holds
 from rowkin_store.reading.columns.missing_codes import stored_values
-from rowkin_store.reading.columns.scales import answer_keys, is_non_answer
+from rowkin_store.reading.columns.scales import answer_keys, is_non_answer, nearest_level
 from rowkin_store.reading.columns.tick_boxes import BLANKS, TICKS
 
 YES = "yes"
@@ -62,8 +62,11 @@ class Meaning(BaseModel):
         return NO if folded in BLANKS else cell
 
     def _level(self, cell: str | None) -> str | None:
-        if cell is None or cell in (self.levels or []):
+        levels = self.levels or []
+        if cell is None or cell in levels:
             return cell
-        if is_non_answer(cell):
+        keys = answer_keys(cell)
+        if is_non_answer(cell) and keys[0] not in self.answers:
             return None
-        return next((self.answers[key] for key in answer_keys(cell) if key in self.answers), cell)
+        known = next((self.answers[key] for key in keys if key in self.answers), None)
+        return known or nearest_level(cell, levels) or cell

@@ -23,6 +23,8 @@ _TAIL_ROWS = 20
 _SURPRISE = 5.0
 """A tail leaves so wide a space, counted in `_surprise`, less than once in a hundred times."""
 _LONGEST_SCALE = 12
+_FEWEST_VALUES = 3
+"""Fewer show no range for a code to stand outside of."""
 _FEWEST_MEASUREMENTS = 8
 """Fewer different values may be a menu, such as doses or prices, whose steps are wide."""
 _MOST_ONE_DIGIT_SHARE = 0.3
@@ -139,19 +141,19 @@ def _is_far_above(split: _Split, name: str, rows: int, known: set[float]) -> boo
     if nearest <= 9:
         is_apart = split.space >= (2 if nearest == 9 else 3)
         is_rare = split.repeats <= _MOST_ONE_DIGIT_SHARE * rows
-        could_be_code = split.is_scale and 9 in split.codes and is_apart and is_rare
-        return could_be_code and (is_known or split.repeats * surprise >= _SURPRISE)
+        could_be_code = split.is_scale and 9 in split.codes and is_apart
+        return could_be_code and (is_known or (is_rare and split.repeats * surprise >= _SURPRISE))
     if split.is_scale:
         return is_known or split.repeats * surprise >= _SURPRISE
     is_price = nearest <= _DEAREST_PRICE and _PRICE_NAME.search(name)
-    if is_price or not split.span or _LEADING_CODES.isdisjoint(split.codes):
+    if is_price or len(split.values) < _FEWEST_VALUES or _LEADING_CODES.isdisjoint(split.codes):
         return False
     spans = 2 if len(split.values) >= _FEWEST_MEASUREMENTS else 10
     if split.space < max(spans * split.span, split.values[-1]):
         return False
-    # One far measurement may be true, and is left to be flagged as an outlier.
-    is_rating = split.is_whole and split.values[-1] <= _LONGEST_SCALE
-    return is_known or (surprise >= _SURPRISE and (split.repeats > 1 or is_rating))
+    # One 99 among whole numbers may be true, as an age is, and is left to be flagged as an outlier.
+    could_be_chance = split.repeats == 1 and nearest <= 99 and split.is_whole and split.values[-1] > _LONGEST_SCALE
+    return is_known or (surprise >= _SURPRISE and not could_be_chance)
 
 
 def _is_far_below(split: _Split, known: set[float]) -> bool:

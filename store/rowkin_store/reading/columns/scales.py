@@ -19,9 +19,17 @@ _FEWEST_STEPS = 3
 _FEWEST_WITNESSES = 3
 """A step that none of so many columns has is taken not to have been offered."""
 _NUMBERED = "(numbered)"
+_STARS = ("star", "stars")
 _NUMBER_FIRST = re.compile(r"[(\[]?(?P<number>[-+]?\d{1,4})(?:[\s.:=)\]_–—-]+\(?(?P<label>[^\W\d_].*))?", re.DOTALL)
 _NUMBER_LAST = re.compile(r"(?P<label>[^\W\d_]\D*?)[\s:=(\[–—-]+?(?P<number>[-+]?\d{1,4})[)\]]?", re.DOTALL)
-_NON_ANSWER = "|".join([*map(plain, NON_ANSWERS), "n a", "na", "unknown", "missing"])
+_UNRECORDED = ("n a", "na", "unknown", "missing")
+_EVASIONS = (
+    r"(prefer not|rather not|decline|refuse|unable|(do not|dont) (wish|want)) to",
+    r"(cant|cannot) (judge|rate|tell|remember|recall)",
+    r"(do not|dont|did not|didnt|have not|havent) (use|used|remember|recall)",
+    r"no idea",
+)
+_NON_ANSWER = "|".join([*map(plain, NON_ANSWERS), *_UNRECORDED, *_EVASIONS])
 _NON_ANSWERS = re.compile(rf"(i |im |i am |id |i would )?({_NON_ANSWER})( .*)?")
 
 
@@ -33,6 +41,8 @@ class _Steps(NamedTuple):
     """By spelling, with the commonest first."""
     is_evident: bool
     """They are a scale even if no other column has it."""
+    ending: str = ""
+    """Words that follow each answer and say nothing of its position."""
 
 
 class Scale(NamedTuple):
@@ -63,15 +73,23 @@ def answer_keys(cell: str) -> list[str]:
 
 def find_scales(columns: Mapping[str, Counter[str]]) -> dict[str, Scale]:
     """The scale of each column that has one, by name. `columns` says how often each value occurs in each."""
-    families: dict[str, dict[str, _Steps]] = defaultdict(dict)
+    families: dict[tuple[str, str], dict[str, _Steps]] = defaultdict(dict)
     for name, counts in columns.items():
         steps = _steps_of(counts)
         if steps:
-            families[steps.family][name] = steps
+            families[steps.family, steps.ending][name] = steps
     scales: dict[str, Scale] = {}
-    for family, members in families.items():
+    for (family, _), members in families.items():
         scales |= _scales_of_family(family, members)
     return scales
+
+
+def nearest_level(answer: str, levels: list[str]) -> str | None:
+    """For an answer in words that a scale lacks, the level that says most nearly the same, if it is of that family."""
+    steps = _worded_steps([*levels, answer]) if len(answer) <= _LONGEST_ANSWER else None
+    if not steps:
+        return None
+    return min(levels, key=lambda level: abs(steps.positions[level] - steps.positions[answer]))
 
 
 def declared_scale(levels: list[str], keep: Collection[str]) -> Scale | None:
@@ -100,27 +118,46 @@ def _number_and_label(cell: str) -> tuple[int | None, str]:
 def _steps_of(counts: Counter[str]) -> _Steps | None:
     if len(counts) > _MOST_SPELLINGS or any(len(cell) > _LONGEST_ANSWER for cell in counts):
         return None
-    answers = [cell for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)) if not is_non_answer(cell)]
-    if not answers:
+    cells = sorted(counts, key=lambda cell: (-counts[cell], cell))
+    answers = [cell for cell in cells if not is_non_answer(cell)]
+    if not answers or [plain(answer) for answer in answers] == ["none"]:  # The last choice of a list of tick boxes.
         return None
-    return _worded_steps(answers, has_non_answers=len(answers) < len(counts)) or _numbered_steps(answers)
+    steps = _worded_steps(answers)
+    if not steps:
+        return _numbered_steps(answers)
+    non_answers = {cell: plain(cell) for cell in cells if cell not in answers}
+    # "Not sure" is a step where the others are "Somewhat sure" and "Very sure".
+    own_words = [cell for cell, words in non_answers.items() if steps.family and words.endswith(steps.family)]
+    steps = _worded_steps(answers + own_words) or steps
+    was_asked = any(words and words not in _UNRECORDED for words in non_answers.values())
+    if was_asked and len(set(steps.positions.values())) > 1:
+        return steps._replace(is_evident=True)
+    return steps
 
 
-def _worded_steps(answers: list[str], has_non_answers: bool = False) -> _Steps | None:
+def _worded_steps(answers: list[str]) -> _Steps | None:
     words = {answer: plain(answer) for answer in answers}
-    for family in wording.families_of(words.values()):
-        positions = {}
-        for answer in answers:
-            position = wording.position_in(family, words[answer])
-            if position is None:
-                break
-            positions[answer] = position
-        else:
-            count = len(set(positions.values()))
-            is_graded = any(wording.is_graded(family, answer) for answer in words.values())
-            is_evident = count >= _FEWEST_STEPS or (count == 2 and (is_graded or has_non_answers))
-            return _Steps(family, positions, is_evident)
+    for ending in dict.fromkeys(["", wording.shared_ending(words.values())]):
+        stems = {answer: phrase.removesuffix(ending) for answer, phrase in words.items()}
+        for family in wording.families_of(stems.values()):
+            positions = _positions_in(family, stems)
+            if positions:
+                count = len(set(positions.values()))
+                is_graded = any(wording.is_graded(family, stem) for stem in stems.values())
+                is_evident = count >= _FEWEST_STEPS or (count == 2 and is_graded)
+                return _Steps(family, positions, is_evident, ending)
     return None
+
+
+def _positions_in(family: str, stems: dict[str, str]) -> dict[str, float] | None:
+    """None unless every answer's stem is of that family."""
+    positions = {}
+    for answer, stem in stems.items():
+        position = wording.position_in(family, stem)
+        if position is None:
+            return None
+        positions[answer] = position
+    return positions
 
 
 def _numbered_steps(answers: list[str]) -> _Steps | None:
@@ -129,6 +166,9 @@ def _numbered_steps(answers: list[str]) -> _Steps | None:
     numbers = {answer: number for answer, (number, _) in parts.items() if number is not None}
     if not numbers:
         return None
+    if len(numbers) == len(answers) and all(label in _STARS for _, label in parts.values()):
+        is_short = max(numbers.values()) - min(numbers.values()) < MOST_STEPS
+        return _Steps(_NUMBERED, dict(numbers), len(numbers) >= _FEWEST_STEPS) if is_short else None
     labels = {label: number for number, label in parts.values() if label and number is not None}
     unnumbered = _numbers_for_words([answer for answer in answers if answer not in numbers], set(numbers.values()))
     if unnumbered is None:
@@ -173,7 +213,10 @@ def _numbers_for_words(answers: list[str], numbers: set[int]) -> dict[str, int] 
 
 
 def _scales_of_family(family: str, members: dict[str, _Steps]) -> dict[str, Scale]:
-    """Each column takes the commonest scale that has all its answers, so that a step that nobody chose still counts."""
+    """Each column takes the commonest scale that has all its answers, so that a step that nobody chose still counts.
+
+    A column that lacks just one step of a scale counts towards it.
+    """
     evident = [steps for steps in members.values() if steps.is_evident]
     names: dict[frozenset[float], dict[float, str]] = {}
     popularity = Counter[frozenset[float]]()
@@ -181,11 +224,15 @@ def _scales_of_family(family: str, members: dict[str, _Steps]) -> dict[str, Scal
         completed = _completed(steps, is_well_attested=len(evident) >= _FEWEST_WITNESSES)
         names.setdefault(frozenset(completed), completed)
         popularity[frozenset(completed)] += 1
+    votes = {
+        positions: count + sum(popularity[positions - {position}] for position in positions)
+        for positions, count in popularity.items()
+    }
     scales = {}
     for name, steps in members.items():
-        fitting = [positions for positions in popularity if positions.issuperset(steps.positions.values())]
+        fitting = [positions for positions in votes if positions.issuperset(steps.positions.values())]
         if fitting:
-            chosen = max(fitting, key=lambda positions: (popularity[positions], len(positions)))
+            chosen = max(fitting, key=lambda positions: (votes[positions], len(positions)))
             others = {position: f"{position:g}" for position in chosen} if family == _NUMBERED else names[chosen]
             scales[name] = _scale(steps, others)
     return scales
@@ -199,6 +246,8 @@ def _completed(steps: _Steps, is_well_attested: bool) -> dict[float, str]:
     high = max(names)
     if family == _NUMBERED:
         return {number: str(number) for number in range(int(low), int(high) + 1)}
+    if steps.ending:
+        return names
     answers = {plain(answer) for answer in steps.positions}
     implied = _placed(family, wording.mirror_images(family, answers))
     usual = wording.usual_answers(family)

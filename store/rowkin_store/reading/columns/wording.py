@@ -18,13 +18,25 @@ def _positions(spec: dict[str, float]) -> dict[str, float]:
 
 
 _DEGREES = _positions(
-    {"not at all": -1.9, "not": -1, "not very|not too|not so|not that|not really|not particularly": -0.5}
+    {"not at all": -1.9, "not|do not|dont": -1}
+    | {"not very|not much|not too|not so|not that|not really|not particularly": -0.5}
     | {"barely|hardly": 0.55, "slightly|a little|a little bit|a bit|mildly": 0.6, "somewhat|tend to|partly": 0.7}
-    | {"partially": 0.72, "moderately": 0.75, "fairly": 0.8, "rather|pretty": 0.85, "quite|quite a bit": 0.9}
-    | {"mostly": 0.95, "": 1, "very|much|a lot|very much": 1.3, "strongly|highly": 1.4, "very strongly": 1.5}
-    | {"extremely": 1.6, "definitely": 1.7, "completely|totally|entirely|fully|absolutely": 1.8}
+    | {
+        "partially": 0.72,
+        "moderately|a moderate amount": 0.75,
+        "fairly": 0.8,
+        "rather|pretty": 0.85,
+        "quite|quite a bit": 0.9,
+    }
+    | {"mostly": 0.95, "": 1, "very|much|a lot|very much|far|well": 1.3, "strongly|highly|a great deal": 1.4}
+    | {"very strongly": 1.5, "extremely": 1.6, "definitely": 1.7, "completely|totally|entirely|fully|absolutely": 1.8}
 )
-_MIDPOINT = re.compile(r"neutral|neither( .+ n?or .+)?|undecided|indifferent|mixed|(about )?the same|no change")
+_MIDPOINT = re.compile(
+    r"(neutral|neither)( .+)?|undecided|uncertain|indifferent|average|ok|okay|so so"
+    r"|(about |stayed )?the same|no change|unchanged"
+)
+_USUAL_POLES = ("agree", "satisfied", "likely", "important", "accurate", "happy", "comfortable", "true", "support")
+"""Their opposites are at the low end even where nobody chose the high one."""
 _NEGATING_PREFIXES = ("dis", "un", "in", "im", "ir")
 _OPPOSITES = {
     "easy": ("difficult", "hard"),
@@ -38,15 +50,31 @@ _OPPOSITES = {
     "higher": ("lower",),
     "happy": ("sad",),
 }
+_SYNONYMS = {
+    "important": _positions(
+        {"of no importance|no importance": -1.9, "of little importance|little importance|low importance": -0.5}
+        | {"of average importance|of some importance|of moderate importance": 0.75}
+        | {"of great importance|high importance": 1.3, "essential|absolutely essential|critical": 1.9}
+    )
+}
 _LADDERS = {
     "frequency": _positions(
         {"never|none of the time": -9, "almost never|hardly ever": -8, "rarely|seldom|infrequently": -4}
-        | {"a little of the time": -4, "occasionally|once in a while": -1, "sometimes|some of the time": 0}
-        | {"about half the time": 0.5, "often|frequently": 2, "usually|most of the time": 4}
-        | {"almost always|nearly always": 8, "always|all the time|all of the time": 9}
+        | {"not at all": -9, "once|once or twice": -7, "a little of the time|not very often": -4, "not often": -3}
+        | {"occasionally|once in a while": -1, "sometimes|some of the time|several days": 0}
+        | {"about half the time": 0.5, "more than half the days": 1, "often|frequently": 2, "regularly": 2.2}
+        | {"usually|most of the time": 4, "almost always|nearly always|nearly every day": 8}
+        | {"always|all the time|all of the time": 9}
     ),
     "quality": _positions(
-        {"terrible|awful": -9, "poor|bad": -4, "below average": -2, "fair": -0.5, "average|ok|okay": 0}
+        {
+            "terrible|awful": -9,
+            "poor|bad": -4,
+            "not good|not so good": -3,
+            "below average": -2,
+            "fair": -0.5,
+            "average|ok|okay": 0,
+        }
         | {"acceptable|adequate|satisfactory": 0.5, "above average": 2, "good": 4, "great": 8, "excellent": 9}
         | {"outstanding|exceptional": 10}
     ),
@@ -60,6 +88,11 @@ _LADDERS = {
         | {"some|somewhat": 0, "a moderate amount|a fair amount": 1, "quite a bit|quite a lot": 2, "much|a lot": 4}
         | {"a great deal": 9}
     ),
+    "extent": _positions(
+        {"not at all|to no extent": -9, "to a very small extent|to a very little extent|very little": -5}
+        | {"to a small extent|to a little extent": -4, "to some extent|somewhat": -1, "to a moderate extent": 0}
+        | {"to a large extent|to a great extent": 4, "to a very large extent|to a very great extent": 5}
+    ),
     "certainty": _positions(
         {"definitely not|definitely no|definitely will not|definitely would not": -2}
         | {"probably not|probably no|probably will not|probably would not": -1}
@@ -68,9 +101,13 @@ _LADDERS = {
     ),
 }
 _TIMES = _positions({"once|every": 1, "once or twice": 1.5, "twice": 2, "a few times": 3, "several times": 3.5})
-_DAYS = _positions({"day|daily": 1, "week|weekly": 7, "month|monthly": 30, "quarterly": 91, "year|yearly": 365})
+_DAYS = _positions(
+    {"day|daily": 1, "week|weekly": 7, "fortnight|fortnightly": 14, "month|monthly": 30, "quarter|quarterly": 91}
+    | {"year|yearly|annually": 365}
+)
+_VAGUE_RATES = _positions({"never": 0, "rarely|less often": 1e-4, "occasionally": 2e-4})
 _RATE = re.compile(
-    r"(?P<bound>less than |more than )?"
+    r"(?P<bound>less than |more than |(?:daily or )?almost |nearly |about |at least )?"
     rf"(?:(?:(?P<word>{'|'.join(_TIMES)})|(?P<number>\d+)(?: (?:to )?\d+)? (?:times|days)) (?:a |per )?)?"
     rf"(?P<period>{'|'.join(_DAYS)})"
 )
@@ -89,6 +126,8 @@ def families_of(answers: Collection[str]) -> Iterator[str]:
     yield "rate"
     yield ""  # Degrees alone, as in "not at all, slightly, very".
     anchors = {anchor for answer in answers for _, anchor in _readings(answer) if anchor}
+    if not _has_negation(answers):
+        yield from (pole for pole in _USUAL_POLES if not anchors.isdisjoint(_opposites(pole)))
     yield from sorted(anchors, key=lambda anchor: (len(anchor), anchor))
 
 
@@ -96,14 +135,22 @@ def position_in(family: str, answer: str) -> float | None:
     """None if the `plain` answer is not of that family."""
     if family == "rate":
         return _times_a_day(answer)
-    if _MIDPOINT.fullmatch(answer):
-        return 0
-    anchors = _LADDERS.get(family) or {family: 1} | dict.fromkeys(_opposites(family), -1)
+    anchors = _LADDERS.get(family) or {family: 1} | dict.fromkeys(_opposites(family), -1) | _SYNONYMS.get(family, {})
     for degree, anchor in _readings(answer):
-        # On a ladder, "not good" has no one place.
+        # On a ladder, "not poor" has no one place.
         if anchor in anchors and not (family in _LADDERS and _DEGREES[degree] < 0):
             return _DEGREES[degree] * anchors[anchor]
-    return None
+    return 0 if _MIDPOINT.fullmatch(answer) else None
+
+
+def shared_ending(answers: Collection[str]) -> str:
+    """The words with which all the `plain` answers end, as in "low risk" and "high risk", with the space before."""
+    shared = []
+    for words in zip(*(reversed(answer.split()[1:]) for answer in answers), strict=False):
+        if len(set(words)) > 1:
+            break
+        shared.append(f" {words[0]}")
+    return "".join(reversed(shared))
 
 
 def is_graded(family: str, answer: str) -> bool:
@@ -115,7 +162,7 @@ def is_graded(family: str, answer: str) -> bool:
 
 def mirror_images(family: str, answers: Collection[str]) -> list[str]:
     """On a scale between two poles, each answer with the other pole. A scale that starts from nothing has none."""
-    if family in _LADDERS or any(answer.startswith("not ") for answer in answers):
+    if family in _LADDERS or _has_negation(answers):
         return []
     words = {word for answer in answers for word in answer.split()}
     opposite = next((word for word in _opposites(family) if word in words), "disagree" if family == "agree" else None)
@@ -140,7 +187,7 @@ def usual_answers(family: str) -> list[str]:
 
 def _readings(answer: str) -> Iterator[tuple[str, str]]:
     """Each way to split the answer into a degree and an anchor, starting with no degree. The degree may come last."""
-    words = answer.split()
+    words = re.sub(r"^not (.+) at all$", r"not at all \1", answer).split()
     for cut in range(len(words) + 1):
         first = " ".join(words[:cut])
         last = " ".join(words[cut:])
@@ -150,20 +197,22 @@ def _readings(answer: str) -> Iterator[tuple[str, str]]:
             yield last, first
 
 
+def _has_negation(answers: Collection[str]) -> bool:
+    return any(_DEGREES[degree] < 0 for answer in answers for degree, _ in _readings(answer))
+
+
 def _opposites(pole: str) -> list[str]:
     return [*_OPPOSITES.get(pole, ()), *(prefix + pole for prefix in _NEGATING_PREFIXES)] if pole else []
 
 
 def _times_a_day(answer: str) -> float | None:
-    if answer == "never":
-        return 0
-    if answer in ("rarely", "less often"):
-        return 1e-4
+    if answer in _VAGUE_RATES:
+        return _VAGUE_RATES[answer]
     match = _RATE.fullmatch(answer)
     if not match:
         return None
     if not (match["word"] or match["number"] or match["period"].endswith("ly")):
         return None
     times = int(match["number"]) if match["number"] else _TIMES.get(match["word"], 1)
-    nudge = {"less than ": 0.99, "more than ": 1.01}.get(match["bound"], 1)
+    nudge = {"less than ": 0.98, "almost ": 0.99, "nearly ": 0.99, "more than ": 1.01}.get(match["bound"], 1)
     return nudge * times / _DAYS[match["period"]]
