@@ -17,6 +17,7 @@ from rowkin_store.datasets import StoredDataset
 from rowkin_store.idempotency import IdempotentRequest
 from rowkin_store.reading.columns.gaps import GAPS
 from rowkin_store.reading.columns.rule import CATEGORY, Stated
+from rowkin_store.reading.columns.spellings import FEW_CATEGORIES
 from rowkin_store.reading.ingest import Ingested, ingest_table
 from rowkin_store.reading.options import ReadLimits, ReadOptions
 from rowkin_store.reading.raw_table import Declared, RawTable
@@ -46,7 +47,7 @@ def join(parts: list[StoredDataset], blobs: Blobs, target: Path, limits: ReadLim
     """Write the parts' stored values to `target`, and decide what they mean as if they had been one file."""
     sources = [part.stored_source(blobs) for part in parts]
     names = _common_columns(sources)
-    types = {name: _common_type(parts, sources, name) for name in names}
+    types = {name: _common_type(sources, name) for name in names}
     stated = {name: _stated(parts, sources, name) for name in names}
     joined = RawTable(
         names,
@@ -59,6 +60,9 @@ def join(parts: list[StoredDataset], blobs: Blobs, target: Path, limits: ReadLim
     text = [name for name in names if stated[name].is_text]
     ingested = ingest_table(joined, target, ReadOptions().model_copy(update={"keep": keep, "text": text}), limits)
     for name, rule in ingested.rules.items():
+        holds = _holds_in_parts(sources, name)
+        if len(holds) > 1 and not (rule.meaning and rule.meaning.gives_text):
+            raise _mixed(name, holds)
         # New rows are to be read as the parts' files were.
         first = parts[0].rules[name]
         if first.reading != "text" and types[name] != CATEGORY:
@@ -100,16 +104,24 @@ def _common_columns(sources: list[Source]) -> list[str]:
     return names
 
 
-def _common_type(parts: list[StoredDataset], sources: list[Source], name: str) -> pa.DataType:
-    """A part in which the column is empty has no say. In some part, a scale may show none of its labelled steps."""
-    columns = [source.column(name) for source in sources]
-    holds = sorted({column.holds for column in columns if column.distinct})
-    meanings = [part.rules[name].meaning for part in parts]
-    if holds == ["numbers", "text"] and any(meaning and meaning.gives_text for meaning in meanings):
+def _common_type(sources: list[Source], name: str) -> pa.DataType:
+    """A few numbers may join text, in case they are the steps of a scale whose labelled ends are in other parts."""
+    holds = _holds_in_parts(sources, name)
+    if holds == ["numbers", "text"] and all(source.column(name).distinct <= FEW_CATEGORIES for source in sources):
         return CATEGORY
     if len(holds) > 1:
-        raise InvalidInput(f"Column {name!r} holds {' and '.join(holds)} in its parts. Upload them with `text=`.")
+        raise _mixed(name, holds)
     return _STORED_TYPES[holds[0] if holds else "text"]
+
+
+def _holds_in_parts(sources: list[Source], name: str) -> list[str]:
+    """A part in which the column is empty has no say."""
+    columns = [source.column(name) for source in sources]
+    return sorted({column.holds for column in columns if column.distinct})
+
+
+def _mixed(name: str, holds: list[str]) -> InvalidInput:
+    return InvalidInput(f"Column {name!r} holds {' and '.join(holds)} in its parts. Upload them with `text=`.")
 
 
 def _stated(parts: list[StoredDataset], sources: list[Source], name: str) -> Stated:
