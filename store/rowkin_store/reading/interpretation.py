@@ -98,6 +98,8 @@ def _could_have_codes(column: ConvertedColumn) -> bool:
         return False
     if code_of(profile.minimum) is None and code_of(profile.maximum) is None:
         return False
+    if profile.is_whole and profile.maximum - profile.minimum < profile.distinct:  # No number stands apart.
+        return False
     return not (has_id_name(profile.name) and profile.distinct == profile.present)
 
 

@@ -9,6 +9,7 @@ A family is what the scales with the same anchors have in common. It is named by
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
 from rowkin.features.cells import fold
 
@@ -111,6 +112,8 @@ _RATE = re.compile(
     rf"(?:(?:(?P<word>{'|'.join(_TIMES)})|(?P<number>\d+)(?: (?:to )?\d+)? (?:times|days)) (?:a |per )?)?"
     rf"(?P<period>{'|'.join(_DAYS)})"
 )
+_CACHED_ANSWERS = 256
+"""Each is tried in every family."""
 _USUAL_FREQUENCIES = ("never", "rarely", "sometimes", "often", "always")
 _USUAL_DEGREES = ("not at all", "slightly", "moderately", "very", "extremely")
 
@@ -185,16 +188,19 @@ def usual_answers(family: str) -> list[str]:
     return [f"{degree} {family}".strip() for degree in _USUAL_DEGREES]
 
 
-def _readings(answer: str) -> Iterator[tuple[str, str]]:
+@lru_cache(_CACHED_ANSWERS)
+def _readings(answer: str) -> tuple[tuple[str, str], ...]:
     """Each way to split the answer into a degree and an anchor, starting with no degree. The degree may come last."""
     words = re.sub(r"^not (.+) at all$", r"not at all \1", answer).split()
+    readings = []
     for cut in range(len(words) + 1):
         first = " ".join(words[:cut])
         last = " ".join(words[cut:])
         if first in _DEGREES:
-            yield first, last
+            readings.append((first, last))
         if first and last and last in _DEGREES:
-            yield last, first
+            readings.append((last, first))
+    return tuple(readings)
 
 
 def _has_negation(answers: Collection[str]) -> bool:
