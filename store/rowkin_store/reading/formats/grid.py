@@ -14,6 +14,8 @@ SEARCHED_ROWS = 300
 """How many rows at an end of a grid are inspected to find the table in it."""
 FEWEST_TYPICAL_VALUES = 5
 """Fewer do not show what is usual in a column."""
+_IN_THOUSANDS = r"[$€£]000"
+"""It is a unit, though it looks like an amount."""
 _SAMPLED_ROWS = 30
 _NUMERIC_SHARE = 0.8
 _NEGLIGIBLE_CHANCE = 0.01
@@ -100,7 +102,7 @@ def has_years_as_names(row: Row, below: Sequence[Row]) -> bool:
 
 def is_like_data(cell: str, column: int, below: Sequence[Row]) -> bool:
     """Whether a trimmed cell is a number, perhaps a censored one, or recurs below, other than as a tick box's label."""
-    is_number = looks_like_number_or_date(cell.lstrip("<>≤≥= "))
+    is_number = looks_like_number_or_date(cell.lstrip("<>≤≥= ")) and not re.fullmatch(_IN_THOUSANDS, cell)
     if not is_number and cell not in [row[column].strip() for row in below if column < len(row)]:
         return False
     if any(column < len(row) and row[column].strip() != cell and not is_gap(row[column].strip()) for row in below):

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rowkin_store.reading.columns.gaps import is_gap
+from rowkin_store.reading.columns.notations import looks_like_number_or_date
+from rowkin_store.reading.columns.wording import families_of, plain, position_in
 from rowkin_store.reading.formats.grid import (
     FEWEST_TYPICAL_VALUES,
     Row,
@@ -25,8 +27,8 @@ from rowkin_store.reading.formats.units import are_units, is_unit, without_brack
 from rowkin_store.reading.raw_table import Declared
 
 _MOST_SUBHEADERS = 3
-_CELLS_PER_EXCEPTION = 10
-"""One cell in so many may be like data, as an option named 5 is. The first, which is often an id, may not."""
+_WORDS_PER_EXCEPTION = 2
+"""For so many words, one cell may be like data, as the unit 1 is. The first cell, which is often an id, may not."""
 
 _ENOUGH_POINTS = 3
 _CERTAIN = 3
@@ -52,14 +54,29 @@ def count_subheaders(names: Row, body: Sequence[Row], gaps: frozenset[str]) -> i
     count = 0
     for place, row in enumerate(body[:_MOST_SUBHEADERS]):
         below = body[place + 1 :]
-        words = _words_unlike_data(names, row, below, gaps)
+        words, exceptions = _words_unlike_data(names, row, below, gaps)
         if not words or _repeats_options(words, body[:place]):
             break
         # With no rows to differ from, only tags below a subheader tell.
         is_judged = bool(below) or (place > 0 and all(map(_TAG.fullmatch, words.values())))
-        if is_judged and _points(names, words, spread_sample(below)) >= _ENOUGH_POINTS:
+        if is_judged and _points(names, words, exceptions, spread_sample(below)) >= _ENOUGH_POINTS:
             count = place + 1
     return count
+
+
+def may_be_subheader(names: Row, body: Sequence[Row], gaps: frozenset[str]) -> bool:
+    """Whether the first row of `body` falls just short of the evidence for a subheader."""
+    if len(body) <= FEWEST_TYPICAL_VALUES:
+        return False
+    row, *below = body
+    words, exceptions = _words_unlike_data(names, row, below, gaps)
+    return bool(words) and _points(names, words, exceptions, spread_sample(below)) >= _ENOUGH_POINTS - 1
+
+
+def reads_like_subheader(row: Row) -> bool:
+    """Whether a row, by its words alone, holds units, tags or questions."""
+    cells = filled_cells(row).values()
+    return are_units(row) or any(_TAG.fullmatch(cell) or is_question(cell) for cell in cells)
 
 
 def _repeats_options(words: dict[int, str], above: Sequence[Row]) -> bool:
@@ -67,17 +84,13 @@ def _repeats_options(words: dict[int, str], above: Sequence[Row]) -> bool:
     return any(filled_cells(row).items() & words.items() for row in above)
 
 
-def may_be_subheader(names: Row, body: Sequence[Row], gaps: frozenset[str]) -> bool:
-    """Whether the first row of `body` falls just short of the evidence for a subheader."""
-    words = _words_unlike_data(names, body[0], body[1:], gaps) if body else {}
-    has_enough_rows = len(body) > FEWEST_TYPICAL_VALUES
-    return has_enough_rows and bool(words) and _points(names, words, spread_sample(body[1:])) >= _ENOUGH_POINTS - 1
+def _words_unlike_data(names: Row, row: Row, below: Sequence[Row], gaps: frozenset[str]) -> tuple[dict[int, str], int]:
+    """The row's trimmed cells that are neither gaps nor like data, by column, and the number that are like data.
 
-
-def _words_unlike_data(names: Row, row: Row, below: Sequence[Row], gaps: frozenset[str]) -> dict[int, str]:
-    """The row's trimmed cells without the gaps, by column. There are none if the row is like those below."""
+    There are no words if the row as a whole is like those below.
+    """
     if row == names or any(map(str.strip, row[len(names) :])):
-        return {}
+        return {}, 0
     words = {j: cell for j, cell in enumerate(map(str.strip, row)) if not is_gap(cell) and cell not in gaps}
     grouped = _shared_headings(names, row)
     exceptions = 0
@@ -85,17 +98,19 @@ def _words_unlike_data(names: Row, row: Row, below: Sequence[Row], gaps: frozens
         if is_like_data(word, j, below) and not (j in grouped and _is_option(word, column_values(j, below))):
             exceptions += 1
             del words[j]
-            if j == 0 or exceptions * _CELLS_PER_EXCEPTION > len(words):
-                return {}
-    return words
+            if j == 0 or exceptions * _WORDS_PER_EXCEPTION > len(words):
+                return {}, exceptions
+    return words, exceptions
 
 
 def _is_option(word: str, values: Sequence[str]) -> bool:
-    """Whether a cell under a shared heading is the label of a tick box, or a year above other numbers."""
+    """Whether a cell under a shared heading is the label of a tick box, a number above words, or a lone year."""
+    if word.isdigit() and not any(map(looks_like_number_or_date, values)):
+        return True
     return set(values) <= {word} or (is_year(word) and not any(map(is_year, values)))
 
 
-def _points(names: Row, words: dict[int, str], below: Sequence[Row]) -> int:
+def _points(names: Row, words: dict[int, str], exceptions: int, below: Sequence[Row]) -> int:
     """The evidence that `words` describe their columns: from where they stand, and from how they read."""
     columns = [column_values(j, below) for j in range(len(names))]
     all_values = {value for values in columns for value in values}
@@ -105,12 +120,12 @@ def _points(names: Row, words: dict[int, str], below: Sequence[Row]) -> int:
     for j, word in words.items():
         points = _POSSIBLE if j in grouped else 0
         if j in grouped and _is_option(word, columns[j]):
-            points = _LIKELY
-        elif word not in all_values:
+            points = _LIKELY if columns[j] else _POSSIBLE  # Above nothing, it may be a remark.
+        elif word not in all_values and not _is_usual_answer(word):
             points = max(points, _points_for_novelty(columns[j]))
             wording[j] = _points_for_wording(word, names[j], columns[j])
         novelty[word] = max(points, novelty[word])
-    total = novelty.total() + wording.total()
+    total = novelty.total() + wording.total() - _CERTAIN * exceptions
     has_only_rare_answers = not grouped and not wording.total() and _LIKELY not in novelty.values()
     if has_only_rare_answers and total <= _MOST_RARE_ANSWERS:
         total = min(total, _ENOUGH_POINTS - 1)
@@ -118,9 +133,15 @@ def _points(names: Row, words: dict[int, str], below: Sequence[Row]) -> int:
     identifiers = [j for j, values in enumerate(columns) if _are_identifiers(values, len(below))]
     if any(j in words and not wording[j] and not _points_for_novelty(columns[j]) for j in identifiers):
         return total - _LIKELY  # The row has a name of its own.
-    if total and 0 in identifiers and 0 not in words:
+    if total > 0 and 0 in identifiers and 0 not in words:
         return total + _LIKELY
     return total
+
+
+def _is_usual_answer(word: str) -> bool:
+    """As `Not at all` is, even where nobody else gave it."""
+    answer = plain(word)
+    return bool(answer) and any(position_in(family, answer) is not None for family in families_of([]))
 
 
 def _are_identifiers(values: Sequence[str], rows: int) -> bool:
@@ -146,13 +167,13 @@ def _points_for_wording(word: str, name: str, values: Sequence[str]) -> int:
     is_code = bool(_CODE_NAME.fullmatch(name.strip()))
     is_free_text = len(values) >= FEWEST_TYPICAL_VALUES and not are_categories(values) and not are_numbers(values)
     if is_question(word):
-        if any(map(is_question, values)):
+        if 2 * sum(map(is_question, values)) > len(values):
             return 0
         return _POSSIBLE if is_free_text and not is_code else _LIKELY
     length = len(word.split())
-    if length < _FEWEST_WORDS_IN_STATEMENT:
+    if length < _FEWEST_WORDS_IN_STATEMENT or is_free_text:
         return 0
-    if is_code and not is_free_text:
+    if is_code:
         return _LIKELY
     return _POSSIBLE if all(len(value.split()) < length for value in values) else 0
 

@@ -16,6 +16,7 @@ from rowkin_store.reading.formats.grid import (
     is_question,
     spread_sample,
 )
+from rowkin_store.reading.formats.subheaders import reads_like_subheader
 from rowkin_store.reading.formats.units import are_units, is_unit
 
 _LATEST_START = 40
@@ -61,7 +62,10 @@ def _is_title(row: Row, below: Sequence[Row], width: int, used_width: int) -> bo
     has_words = any(cell.strip() and not looks_like_number_or_date(cell.strip()) for cell in row)
     if not has_words:
         return False
-    if len(row) < width - 1 or (row[0].startswith("#") and len(row) > width + 1):
+    # The last comment may be the header, with a cell more for its mark.
+    precedes_comment = len(below[0]) > width and below[0][0] == "#"
+    is_comment = row[0].startswith("#") and (len(row) > width + 1 or precedes_comment)
+    if len(row) < width - 1 or is_comment:
         return True
     if count_filled(row) == 1:
         return not (used_width == 2 and _heads_column_beside_row_names(row, below))
@@ -136,17 +140,26 @@ def _are_notes(above: Sequence[Row], header: Row, below: Sequence[Row]) -> bool:
     notes = [row for row in above if count_filled(row)]
     if not notes or header in notes or _are_table(notes):
         return False
-    names = filled_cells(header)
-    last_columns = [max(filled_cells(note)) for note in notes]
-    stop_short = max(last_columns) < max(names) and all(count_filled(note) < len(names) for note in notes)
+    columns = {j: column_values(j, spread_sample(below)) for j in filled_cells(header)}
+    # A remark beside a row of data names no column.
+    names = {j: name for j, name in filled_cells(header).items() if columns[j]}
+    if len(names) < 2:
+        return False
+    are_misfits = all(len(note) > len(header) or _stops_short(note, names) for note in notes)
     are_sparse = all(2 * count_filled(note) <= len(names) for note in notes)
-    are_labelled = all(_starts_with_label(note) or count_filled(note) == 1 for note in notes)
+    wider_notes = [note for note in notes if count_filled(note) > 1]
+    are_labelled = bool(wider_notes) and all(map(_starts_with_label, wider_notes))
+    signs_in_shape = sum([are_misfits, are_sparse, are_labelled])
+    if not signs_in_shape and reads_like_subheader(header):
+        return False
     are_set_apart = not count_filled(above[-1]) and count_filled(below[0]) > 0
-    heads_numbers = any(are_numbers(column_values(j, spread_sample(below))) for j in names)
-    has_lone_cells_only = all(count_filled(note) == 1 for note in notes)
-    overrun = any(len(note) > len(header) for note in notes)
-    signs = [stop_short or overrun, are_sparse, are_labelled and not has_lone_cells_only, are_set_apart, heads_numbers]
-    return sum(signs) >= 2
+    heads_numbers = any(map(are_numbers, columns.values()))
+    return signs_in_shape + are_set_apart + heads_numbers >= 2
+
+
+def _stops_short(note: Row, names: dict[int, str]) -> bool:
+    cells = filled_cells(note)
+    return max(cells) < max(names) and len(cells) < len(names)
 
 
 def _are_table(rows: Sequence[Row]) -> bool:

@@ -8,7 +8,7 @@ from rowkin_store.reading.formats.grid import Row
 
 _METRIC = r"[pnµμumcdhkMG]?(?:m|g|s|[lL]|mol|Pa|bar|Hz|Wh|eV|cal|Ω|ohm)|[nµμumkMG](?:[AVWJNBS])"
 _OTHER = (
-    r"°[CFK]?|‰|deg ?[CF]?|rad|ppm|ppb|psi|rpm|bpm|mmHg|dB|ha|in|mi|yd|gal|hp|mpg|px|IU|pcs|h|d|t"
+    r"°[CFK]?|‰|deg ?[CF]?|rad|ppm|ppb|psi|rpm|bpm|mmHg|dB|ha|in|mi|yd|gal|hp|mpg|px|IU|pcs|h|d|t|[$€£']000s?"
     r"|(?i:(?:sec|second|min|minute|hr|hour|day|week|month|yr|year|degree|count|unit|point|dollar|euro|pound|mile"
     r"|tonne|(?:kilo|centi|milli)?(?:gram|metre|meter|litre|liter))s?|percent|inch(?:es)?|feet|celsius|kelvin)"
 )

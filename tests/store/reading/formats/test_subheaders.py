@@ -81,6 +81,18 @@ def test_an_unusual_first_row_stays_data(first, others):
     assert read(grid_as_text([["one", "two", "three"], first, *map(others, range(30))])).ingested.rows == 31
 
 
+def test_a_usual_answer_is_data_in_the_smallest_table():
+    assert read("Q1,Q2\nNeither agree nor disagree,Not at all\nAgree,Very\nDisagree,A bit\n").ingested.rows == 3
+
+
+@pytest.mark.parametrize("units", [["s", "Pa", "1"], ["s", "Pa", "$000"]])
+@pytest.mark.parametrize("blank_rows", [0, 1])
+def test_units_may_look_like_numbers_and_stand_apart(units, blank_rows):
+    body = [[i / 2, i * i, 9 - i] for i in range(8)]
+    ingested, _ = read(grid_as_text([["a", "b", "c"], *[[]] * blank_rows, units, *body]))
+    assert {column.name: column.unit for column in ingested.columns} == dict(zip("abc", units, strict=True))
+
+
 def test_header_rows_undoes_and_forces():
     body = answers(20, 2)
     assert read(grid_as_text([["Q1", "Q2"], ["Which?", "Why?"], *body]), header_rows=1).ingested.rows == 21

@@ -23,6 +23,13 @@ def test_notes_are_not_the_header(save, notes, names):
     assert f"above line {len(notes) + 1}" in ingested.notes[0]
 
 
+@pytest.mark.parametrize("place", [1, 3])
+def test_remarks_beside_a_row_do_not_make_it_the_header(place):
+    rows = [["name", "job"], *([f"name {i}", f"job {i}"] for i in range(9))]
+    rows[place] += ["", "check this", "and this"]
+    assert read(grid_as_workbook(rows)).cells["name"] == [f"name {i}" for i in range(9)]
+
+
 def test_years_above_years_are_data_and_the_advice_names_their_line():
     text = grid_as_text([["Lives"], [], *([f"n{i}", 1900 + i, 1970 + 2 * i] for i in range(9))])
     ingested, _ = read(text)
