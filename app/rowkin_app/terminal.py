@@ -11,8 +11,9 @@ from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeEl
 from rich.table import Table
 from rich.text import Text
 
-from rowkin.clusterings.shortening import LONGEST_COLUMN, shortened
+from rowkin.clusterings.shortening import short_titles, titles_of
 from rowkin.clusterings.words import describe, figure
+from rowkin.features.columns import Column
 from rowkin.results import Candidate, Result
 from rowkin_app import wording
 
@@ -64,6 +65,8 @@ def show_result(console: Console, dataset: Json, job: Json, clustering: Json | N
     )
     for note in (*dataset["notes"], *result.notes):
         console.print(plain(f"  {note}", "dim"))
+    for reason, names in wording.left_out_by_reason(result.features).items():
+        console.print(plain(f"  Left out {wording.listed(names)}: {reason[0].lower()}{reason[1:]}", "dim"))
     if result.candidates:
         best_id = clustering["clustering_id"] if clustering else None
         console.print(_candidates_table(result.candidates, best_id, wording.is_short_list(job["spec"], result)))
@@ -72,7 +75,8 @@ def show_result(console: Console, dataset: Json, job: Json, clustering: Json | N
         console.print(_evidence_table(result))
     _show_verdict(console, result)
     if clustering:
-        console.print(_clusters_table(clustering, shortened(result.features.columns, LONGEST_COLUMN)))
+        titles = titles_of([Column.model_validate(column) for column in dataset["columns"]])
+        console.print(_clusters_table(clustering, short_titles(titles)))
 
 
 def _show_verdict(console: Console, result: Result) -> None:
@@ -150,7 +154,7 @@ def _format_score(value: float | None) -> str:
     return f"{value:.3f}"
 
 
-def _clusters_table(clustering: Json, short_columns: dict[str, str]) -> Table:
+def _clusters_table(clustering: Json, titles: dict[str, str]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, leading=1)
     table.add_column("cluster", justify="right")
     table.add_column("rows", justify="right")
@@ -166,9 +170,7 @@ def _clusters_table(clustering: Json, short_columns: dict[str, str]) -> Table:
 
     for cluster in clustering["clusters"]:
         lines = [plain(cluster["name"], "bold")]
-        lines += [
-            plain(describe(descriptor, short_columns)) for descriptor in cluster["descriptors"][:SHOWN_DESCRIPTORS]
-        ]
+        lines += [plain(describe(descriptor, titles)) for descriptor in cluster["descriptors"][:SHOWN_DESCRIPTORS]]
         table.add_row(
             str(cluster["cluster"]), *sizes(cluster["size"], cluster.get("weighted_size", 0)), Text("\n").join(lines)
         )

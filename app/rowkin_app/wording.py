@@ -1,15 +1,17 @@
 """What the terminal and the report both say of a job's result. `web/page.js` says the same."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from rowkin.results import Evidence, Result
+from rowkin.results import Evidence, FeatureUse, Result
 
 ONE_CLOUD = (
     "The rows form no separate groups, so these are cuts through one cloud. "
     "They can serve as segments, but other borders may fit about as well."
 )
 MOST_EVIDENCE_ROWS = 20
+LISTED_COLUMNS = 12
 MOST_IN_A_SHORT_LIST = 14
 """A default sweep that was stored by 0.1.0 has more: every k of three algorithms."""
 
@@ -51,3 +53,15 @@ def shown_evidence(result: Result) -> list[Evidence]:
     best_k = result.best.k if result.best else None
     ranked = sorted(result.evidence, key=lambda one: (one.k != best_k, -one.support))
     return sorted(ranked[:MOST_EVIDENCE_ROWS], key=lambda one: one.k)
+
+
+def left_out_by_reason(features: FeatureUse) -> dict[str, list[str]]:
+    columns = defaultdict(list)
+    for name, reason in features.left_out.items():
+        columns[reason].append(name)
+    return columns
+
+
+def listed(names: list[str]) -> str:
+    more = len(names) - LISTED_COLUMNS
+    return ", ".join(names[:LISTED_COLUMNS]) + (f" and {more:,} more" if more > 0 else "")

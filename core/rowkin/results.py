@@ -181,7 +181,7 @@ class FeatureUse(Record):
     left_out: dict[str, str] = Field(default={}, description="Each other column, and why it is no feature.")
     rows: int = Field(description="Rows used, after any were dropped for gaps.")
     distance: str
-    scale: str
+    scale: str | None = omitted_if_none("Absent for an `assign` job, whose rows are scaled as the fit's were.")
 
 
 class Exploration(Record):
@@ -217,11 +217,14 @@ class Result(Record):
 
 
 class Descriptor(Record):
-    """One thing that is true of a cluster: a category's share, or a number's centre and spread."""
+    """One thing that is true of a cluster: a value's share, or a column's centre and spread."""
 
     column: str
-    value: str | None = omitted_if_none("The category or item.")
-    unit: Literal["days"] | None = omitted_if_none("Set for a date, whose figures count days since 1970.")
+    kind: Literal["ordinal", "cyclic", "location", "vector"] | None = omitted_if_none(
+        "Unless it is a value or a number."
+    )
+    value: str | None = omitted_if_none("The category or item, or `1` for a 0/1 flag.")
+    unit: Literal["days", "hours"] | None = omitted_if_none("A date counts days since 1970, and a time of day hours.")
     strength: float = Field(description="Correlation with being in the cluster, from -1 to 1.")
     support: float | None = omitted_if_none("The share of the cluster's rows that have the value.")
     lift: float | None = omitted_if_none("Support over the value's share of the whole table.")
@@ -229,6 +232,16 @@ class Descriptor(Record):
     deviation: float | None = omitted_if_none("Population standard deviation, in the column's own units.")
     overall_mean: float | None = omitted_if_none("The whole table's mean.")
     effect: float | None = omitted_if_none("Against the other clusters: Cohen's d for a number, h for a category.")
+    side: Literal["higher", "lower"] | None = omitted_if_none("Of an ordinal, beside the other clusters.")
+    level: str | None = omitted_if_none("`support` counts the rows at this level of an ordinal or beyond, on `side`.")
+    is_last_level: bool | None = omitted_if_none("No level lies beyond it.")
+    period: float | None = omitted_if_none("Of a cycle, around which `mean` and `deviation` are taken.")
+    latitude: float | None = omitted_if_none("Of a location's centre.")
+    longitude: float | None = omitted_if_none("Of a location's centre.")
+    radius_km: float | None = omitted_if_none("The rows' root mean square distance from that centre.")
+    similarity: float | None = omitted_if_none("The mean cosine of the cluster's vectors with their centre.")
+    typical_rows: list[int] | None = omitted_if_none("The dataset rows whose vectors are nearest to that centre.")
+    captions: list[str] | None = omitted_if_none("The start of each such row's text, if the table has any.")
 
 
 class Cluster(Record):
@@ -253,10 +266,16 @@ class Assignment(Record):
 
 class Condition(Record):
     column: str
-    test: Literal["is", "has", "<=", ">"]
+    test: Literal["is", "has", "<=", ">", "between", "within", "like"]
     values: list[str] | None = omitted_if_none("Any of these.")
-    bound: float | None = omitted_if_none("In the column's own units.")
-    unit: Literal["days"] | None = omitted_if_none("Set for a date, whose bound counts days since 1970.")
+    bound: float | None = omitted_if_none(
+        "In the column's own units; kilometres for `within`, and a cosine for `like`."
+    )
+    unit: Literal["days", "hours"] | None = omitted_if_none("A date counts days since 1970, and a time of day hours.")
+    start: float | None = omitted_if_none("For `between`: from here a cycle runs forwards to `end`, both included.")
+    end: float | None = omitted_if_none("For `between`.")
+    centre: tuple[float, float] | None = omitted_if_none("For `within`: a latitude and a longitude.")
+    row: int | None = omitted_if_none("For `like`: the dataset row with whose vector the cosine is above `bound`.")
 
 
 class ShortRule(Record):

@@ -145,7 +145,7 @@ def get(connection: Connection, workspace: str, clustering_id: str) -> Clusterin
 
     descriptors = defaultdict(list)
     for one in children(tables.descriptors):
-        descriptors[one.cluster].append(Descriptor(**one._mapping))
+        descriptors[one.cluster].append(Descriptor(**dict(one._mapping) | json.loads(one.details or "{}")))
     clusters = [
         Cluster(
             cluster=one.cluster,

@@ -170,6 +170,7 @@ descriptors = sa.Table(
     sa.Column("unit", sa.Text),
     _required("strength", sa.Double),
     *(sa.Column(name, sa.Double) for name in ("support", "lift", "mean", "deviation", "overall_mean", "effect")),
+    sa.Column("details", sa.Text),  # The JSON of the fields that only some kinds of column have.
     sqlite_with_rowid=False,
 )
 

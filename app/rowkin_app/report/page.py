@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from rowkin.clusterings.explanation import explanation_of
 from rowkin.clusterings.hierarchies import hierarchy_record
-from rowkin.clusterings.shortening import LONGEST_COLUMN, shortened
+from rowkin.clusterings.shortening import short_titles, titles_of
 from rowkin.clusterings.words import describe, figure
 from rowkin.errors import InvalidInput
 from rowkin.features.famd import Famd
@@ -48,7 +48,7 @@ _templates.filters |= {
     "percent": "{:.0%}".format,
     "count": "{:,}".format,
     "colour": plots.colour,
-    "in_words": lambda descriptor, short_columns: describe(descriptor.model_dump(), short_columns),
+    "in_words": lambda descriptor, titles: describe(descriptor.model_dump(), titles),
     "as_json": lambda value: json.dumps(value, ensure_ascii=False),
 }
 _templates.globals["wording"] = wording
@@ -64,12 +64,14 @@ def render(store: Store, models: ModelCache, job: JobRow, clustering_id: str | N
         row = clusterings.locate(connection, job.workspace, shown_id) if shown_id else None
         clustering = clusterings.get(connection, job.workspace, shown_id) if shown_id else None
     is_short_list = wording.is_short_list(job.spec, result)
+    titles = titles_of(dataset.columns) if dataset else {}
     indices = _main_indices(result.candidates, is_short_list)
     page: dict[str, Any] = {
         "job": record(job),
         "result": result,
         "policy": POLICY,
         "dataset": dataset,
+        "titles": titles,
         "clustering": clustering,
         "indices": indices,
         "is_short_list": is_short_list,
@@ -80,7 +82,7 @@ def render(store: Store, models: ModelCache, job: JobRow, clustering_id: str | N
     if clustering and row:
         row_values = pa.Table.from_batches(clusterings.read_labels(store.blobs, row))
         cards = clustering.clusters[:MOST_CARDS]
-        images |= _cluster_images(clustering, cards, row_values)
+        images |= _cluster_images(clustering, cards, row_values, titles)
         predictor = models.of(row)
         explanation = None
         has_own_rows = predictor.assigned or not result.drift  # 0.1.0 kept none of an `assign` job's.
@@ -90,7 +92,7 @@ def render(store: Store, models: ModelCache, job: JobRow, clustering_id: str | N
         rules = {one.cluster: one for one in explanation.clusters} if explanation else {}
         page |= {
             "cards": cards,
-            "short_columns": shortened({column.name for column in dataset.columns} if dataset else (), LONGEST_COLUMN),
+            "short_titles": short_titles(titles),
             "names": {one.cluster: one.name for one in clustering.clusters},
             "weights": clustering.model_dump(include={"weighted_sizes", "weighted_outliers"}),
             "explanation": explanation,
@@ -142,10 +144,12 @@ def _job_images(result: Result, indices: list[str], shown: Clustering | None) ->
     return images
 
 
-def _cluster_images(clustering: Clustering, cards: list[Cluster], row_values: pa.Table) -> dict[str, str]:
+def _cluster_images(
+    clustering: Clustering, cards: list[Cluster], row_values: pa.Table, titles: dict[str, str]
+) -> dict[str, str]:
     images = {}
-    if len(cards) > 1 and any(cluster.descriptors for cluster in cards):
-        images["heat"] = plots.heat_map(cards)
+    if len(cards) > 1 and any(map(plots.signed_descriptors, cards)):
+        images["heat"] = plots.heat_map(cards, titles)
     mean = clustering.scores["silhouette"].value if "silhouette" in row_values.column_names else None
     if mean is not None:
         labels = row_values["cluster"].to_numpy()

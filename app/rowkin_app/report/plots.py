@@ -18,7 +18,7 @@ from matplotlib.ticker import MaxNLocator
 
 from rowkin.clusterings.shortening import shortened
 from rowkin.kernels.arrays import Floats, Ints
-from rowkin.results import Candidate, Choice, Cluster, Dendrogram, NestedSet, QuasiHierarchy
+from rowkin.results import Candidate, Choice, Cluster, Dendrogram, Descriptor, NestedSet, QuasiHierarchy
 from rowkin.specs.indices import INDICES
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
@@ -134,10 +134,18 @@ def _labels(traits: Sequence[_Trait]) -> list[str]:
     return labels
 
 
+def signed_descriptors(cluster: Cluster) -> list[Descriptor]:
+    """Those that are higher or lower than elsewhere, as a place, a cycle and a vector are not."""
+    return [one for one in cluster.descriptors if one.kind in (None, "ordinal")]
+
+
 @_as_data_url
-def heat_map(clusters: Sequence[Cluster]) -> Figure:
+def heat_map(clusters: Sequence[Cluster], titles: Mapping[str, str]) -> Figure:
     """The strength in every cluster of the descriptors that any of them ranks first."""
-    strengths = [{_Trait(one.column, one.value): one.strength for one in cluster.descriptors} for cluster in clusters]
+    strengths = [
+        {_Trait(titles.get(one.column, one.column), one.value): one.strength for one in signed_descriptors(cluster)}
+        for cluster in clusters
+    ]
     traits = _leading_traits([list(own) for own in strengths])
     cells = np.array([[own.get(trait, np.nan) for own in strengths] for trait in traits])
     # Grouping the rows by the cluster in which each is strongest draws a diagonal.

@@ -1,7 +1,7 @@
 // Uses only the public API. Users' text goes in as text nodes, never as markup.
 // Paths are relative, because a proxy may serve the page under a prefix.
 const $ = (id) => document.getElementById(id);
-const FEATURES = ["numeric", "categorical", "ordinal", "basket"];
+const FEATURES = ["numeric", "categorical", "ordinal", "basket", "vector", "cyclic", "location"];
 const BUSY_SECONDS = 120;
 let dataset, job;
 
@@ -55,14 +55,16 @@ async function upload(file) {
 }
 
 function columnRow(column) {
-  const kinds = { numbers: ["numeric", "categorical"], times: ["numeric"], items: ["basket"], text: ["categorical"] }[column.holds];
+  const kinds = { numbers: ["numeric", "categorical"], times: ["numeric"], items: ["basket"], vectors: ["vector"], text: ["categorical"] }[column.holds];
   const isFeature = FEATURES.includes(column.kind);
   const uses = new Set([...(isFeature ? [column.kind] : []), ...kinds, "describe only", "leave out"]);
   const choice = element("select", ...[...uses].map((use) => element("option", use)));
   Object.assign(choice, { value: isFeature ? column.kind : "leave out", ariaLabel: column.name });
   const common = column.most_common.slice(0, 3).map((one) => one.value).join(", ");
   const values = column.minimum === null ? common : `${column.minimum.toLocaleString()} to ${column.maximum.toLocaleString()}`;
-  const cells = [column.name, choice, column.missing.toLocaleString(), isFeature ? values : column.kind];
+  const summary = column.dimensions ? `${column.dimensions.toLocaleString()} numbers` : values;
+  const title = column.label ? `${column.name}: ${column.label}` : column.name;
+  const cells = [title, choice, column.missing.toLocaleString(), isFeature ? summary : column.kind];
   return element("tr", ...cells.map((cell) => element("td", cell)));
 }
 
@@ -70,7 +72,9 @@ function features() {
   const uses = [...$("columns").querySelectorAll("select")].map((choice, place) => [dataset.columns[place], choice.value]);
   const used = uses.filter(([, use]) => FEATURES.includes(use));
   return {
-    include: used.map(([column]) => column.name),
+    // With no `include`, the result says of each column why it was left out.
+    ...(used.every(([column]) => FEATURES.includes(column.kind)) ? {} : { include: used.map(([column]) => column.name) }),
+    exclude: uses.filter(([column, use]) => use === "leave out" && FEATURES.includes(column.kind)).map(([column]) => column.name),
     kinds: Object.fromEntries(used.filter(([column, use]) => use !== column.kind).map(([column, use]) => [column.name, use])),
     describe: uses.filter(([, use]) => use === "describe only").map(([column]) => column.name),
   };

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from rowkin.clusterings.clustering import Clustering, weighted_fields
-from rowkin.clusterings.descriptors import DescriptorValues, Traits, ranked, traits
-from rowkin.clusterings.names import Namer, numbered_apart
+from rowkin.clusterings.describer import Describer
 from rowkin.clusterings.recipes import recipe_of
+from rowkin.features.source import Source
 from rowkin.features.table import Table
 from rowkin.indices.inputs import SharedStatistics, Statistics
 from rowkin.indices.scoring import Scorecard
@@ -26,24 +26,24 @@ GIVEN_RECIPE = {"name": "mixture"}
 
 
 def build_clusterings(
-    spec: ScoredJob, shared: SharedStatistics, cards: list[Scorecard], describe_only: Table | None, id_prefix: str
+    spec: ScoredJob,
+    source: Source,
+    shared: SharedStatistics,
+    cards: list[Scorecard],
+    describe_only: Table | None,
+    id_prefix: str,
 ) -> list[Clustering]:
     """A clustering for each of the job's partitions, which `cards` score in the same order.
 
-    `describe_only` has the columns that describe the clusters, but neither shaped them nor appear in their names.
+    `describe_only` has the columns that describe the clusters, but did not shape them.
     """
     reference = ReferenceSample.of(shared.table, shared.metric)
     voters = Exemplars(reference.features, shared.metric)
-    needs_names = spec.descriptors and not all(partition.names for partition in shared.partitions)
-    namer = Namer(reference) if needs_names else None
-    others = None
-    if describe_only:
-        others = SharedStatistics(describe_only, shared.partitions, replace(shared.metric, famd=None), budget=0)
+    describer = Describer(spec, source, shared, reference, describe_only)
 
     def build(position: int, card: Scorecard) -> Clustering:
         statistics = shared[position]
         partition = statistics.partition
-        descriptors = _descriptors(statistics, others[position] if others else None, spec.descriptors)
         sizes = dict(enumerate(partition.sizes))
         weighted_sizes = _weighted_sizes(partition, shared.table)
         predictor = _predictor(partition, shared.table, reference, voters)
@@ -57,38 +57,15 @@ def build_clusterings(
         return Clustering(
             candidate,
             _row_values(statistics, card),
-            names=dict(enumerate(_names(statistics, namer))),
+            names=dict(enumerate(describer.names(position))),
             sizes=sizes,
             cluster_scores=_cluster_scores(card, partition.k),
-            descriptors=dict(enumerate(descriptors)),
+            descriptors=dict(enumerate(describer.descriptors(position))),
             predictor=replace(predictor, weighted_sizes=weighted_sizes),
             recipe=recipe_of(partition.fit, spec) if partition.fit else None,
         )
 
     return [build(position, card) for position, card in enumerate(cards)]
-
-
-def _names(statistics: Statistics, namer: Namer | None) -> list[str]:
-    if statistics.partition.names:
-        return statistics.partition.names
-    if namer:
-        return namer.names(statistics)
-    return list(numbered_apart(dict.fromkeys(range(statistics.k), "cluster")).values())
-
-
-def _descriptors(statistics: Statistics, describe_only: Statistics | None, limit: int) -> list[list[DescriptorValues]]:
-    if not limit:
-        return [[] for _ in range(statistics.k)]
-    found = _traits(statistics, limit)
-    if describe_only:
-        found += _traits(describe_only, limit)
-    return ranked(found, limit)
-
-
-def _traits(statistics: Statistics, limit: int) -> list[Traits]:
-    return traits(
-        statistics.encoded_centroids, lambda: statistics.encoded_scatter, lambda: statistics.categories, limit
-    )
 
 
 def _weighted_sizes(partition: Partition, table: Table) -> dict[int, float]:

@@ -17,7 +17,7 @@ BASKET_COMBINATION_RARITY = 6
 
 
 def telling_combinations(target: Target) -> list[Combination]:
-    """The best few by F1. Numbers count by their bins."""
+    """The best few by F1. Numbers count by their bins, and directions take no part."""
     binned = target.features.binned
     items = item_columns(binned)
     hits = target.inside @ items
@@ -49,7 +49,10 @@ def _telling_items(target: Target, hits: Floats, misses: Floats, all_rows: float
     """The best by F1 of the items that are frequent in the cluster, and more so than in the table."""
     is_frequent = hits >= _least_hits(target, BASKET_ITEM_RARITY)
     has_lift = hits * all_rows > target.size * (hits + misses)
-    eligible = np.flatnonzero(is_frequent & has_lift)
+    encoder = target.features.encoder
+    columns = target.features.binned.encoder.item_columns
+    is_of_axis = (columns >= len(encoder.plain_numbers)) & (columns < len(encoder.numbers))
+    eligible = np.flatnonzero(is_frequent & has_lift & ~is_of_axis)
     ranking = np.argsort(-target.f1(hits, misses)[eligible], kind="stable")
     return eligible[ranking[:ITEMS_TRIED]].tolist()
 

@@ -1,6 +1,6 @@
 """How far new rows have moved from those of an earlier clustering."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -124,20 +124,27 @@ def _earlier_sizes(earlier: Earlier) -> tuple[dict[int, float], float]:
 
 
 def column_drifts(earlier: Earlier, new: Census) -> list[ColumnDrift]:
-    """The most shifted first."""
+    """The most shifted first. A direction has the shift of its most shifted axis."""
     sample, _ = earlier.predictor.own_rows
     old = Census.of_sample(sample)
     if earlier.predictor.assigned:  # Its unseen values were kept as gaps, so the new ones must count as such too.
         new = replace(new, unseen=Counter())
     encoder = new.binned.encoder
-    columns = {}
+    fitted = earlier.predictor.encoder
+    subjects = dict(zip(fitted.names, fitted.subjects, strict=True))
+    axis_counts = Counter(fitted.subjects)
+    shifts = defaultdict(list)
     for category, (first, last) in zip(encoder.categories, pairwise(encoder.first_items), strict=True):
         before = _histogram(old, category.name, slice(first, last))
         after = _histogram(new, category.name, slice(first, last))
-        beyond_chance, raw = psi(*_with_rare_levels_pooled(before, after, old.heaviest_row, new.heaviest_row))
-        columns[category.name] = ColumnDrift(column=category.name, psi=beyond_chance, raw_psi=raw)
-    in_table_order = [columns[name] for name in earlier.predictor.encoder.columns]
-    return sorted(in_table_order, key=lambda column: (column.psi, column.raw_psi), reverse=True)
+        subject = subjects[category.name]
+        pooled = _with_rare_levels_pooled(before, after, old.heaviest_row, new.heaviest_row)
+        shifts[subject].append(psi(*pooled, tries=axis_counts[subject]))
+    subject_of = {column: direction.name for direction in fitted.directions for column in direction.columns}
+    in_table_order = dict.fromkeys(subject_of.get(column, column) for column in fitted.columns)
+    largest = {subject: max(shifts[subject]) for subject in in_table_order}
+    ranking = sorted(largest, key=largest.__getitem__, reverse=True)
+    return [ColumnDrift(column=name, psi=largest[name].beyond_chance, raw_psi=largest[name].raw) for name in ranking]
 
 
 def _histogram(census: Census, column: str, items: slice) -> Histogram:

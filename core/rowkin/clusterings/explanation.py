@@ -7,10 +7,11 @@ import numpy as np
 from rowkin.clusterings.combinations import telling_combinations
 from rowkin.clusterings.rules import short_rule
 from rowkin.clusterings.target import Target
-from rowkin.clusterings.words import day
+from rowkin.clusterings.typical import TYPICAL_ROWS
+from rowkin.clusterings.words import clock, day
 from rowkin.features.batch import Features
 from rowkin.features.encoder import Number
-from rowkin.kernels.arrays import LABEL, Floats
+from rowkin.kernels.arrays import LABEL, Floats, sum_by
 from rowkin.kernels.caches import cached_function
 from rowkin.models.cost_matrix import cost_matrix
 from rowkin.models.costs import costs_of
@@ -22,7 +23,6 @@ from rowkin.statistics.tallies import Centroids, Scatter
 MOST_CLUSTERS = 100
 RULE_COLUMNS = 30
 """A rule is made from this many of the most important columns."""
-TYPICAL_ROWS = 3
 GAP_PENALTY = 1e9
 """A gap costs nothing at a centre, which would make the emptiest rows the most typical."""
 
@@ -50,7 +50,7 @@ def explanation_of(predictor: Predictor) -> Explanation:
     clusters = []
     for place, number in enumerate(explained):
         is_inside = labels == place
-        target = Target.of(features, is_inside)
+        target = Target.of(features, is_inside, reference.rows)
         members = np.flatnonzero(is_inside)
         typical = members[np.argsort(costs[place, members], kind="stable")[:TYPICAL_ROWS]]
         clusters.append(
@@ -78,11 +78,15 @@ def _importance(centroids: Centroids, scatter: Scatter) -> list[Importance]:
     between_categories = encoder.by_column(between_clusters(supports))
     within_numbers = scatter.column_squares.sum(axis=0)[:count]
     within_categories = encoder.by_column(sizes @ (supports * (1 - supports)))
-    between = np.concatenate([between_numbers, between_categories])
-    within = np.concatenate([within_numbers, within_categories])
+    # The axes of a direction count together.
+    places = {subject: place for place, subject in enumerate(dict.fromkeys(encoder.subjects))}
+    owners = np.array([places[subject] for subject in encoder.subjects])
+    between = sum_by(owners, np.concatenate([between_numbers, between_categories]))
+    within = sum_by(owners, np.concatenate([within_numbers, within_categories]))
     shares = between / np.maximum(between + within, 1e-300)
     ranking = np.argsort(-shares.round(9), kind="stable").tolist()
-    return [Importance(column=encoder.names[column], importance=shares[column]) for column in ranking]
+    subjects = list(places)
+    return [Importance(column=subjects[column], importance=shares[column]) for column in ranking]
 
 
 def _typical_row(reference: ReferenceSample, row: int) -> TypicalRow:
@@ -90,15 +94,22 @@ def _typical_row(reference: ReferenceSample, row: int) -> TypicalRow:
 
 
 def _decoded(features: Features, row: int) -> dict[str, Any]:
-    """The row's cells, with None for a gap and a list for a basket."""
+    """The row's cells, with None for a gap and a list for a basket. Vectors are left out, as they are long."""
     encoder = features.encoder
     cells: dict[str, Any] = dict.fromkeys(encoder.columns)
     baskets = {category.name for category in encoder.categories if category.basket}
     for name in baskets:
         cells[name] = []
-    for number, value in zip(encoder.numbers, features.values[row].tolist(), strict=True):
+    for number, value in zip(encoder.plain_numbers, features.values[row].tolist(), strict=False):
         if not np.isnan(value):
             cells[number.name] = _number_cell(number, value)
+    for direction, axes in encoder.directions.items():
+        point = features.values[[row], axes]
+        if direction.kind == "vector":
+            del cells[direction.name]
+        elif not np.isnan(point).any():
+            readings = direction.readings_at(point)[0].tolist()
+            cells |= zip(direction.columns, map(clock, readings) if direction.is_time else readings, strict=True)
     for item in features.items.take(np.array([row])).ids:
         name, level = encoder.item(item)
         if name in baskets:

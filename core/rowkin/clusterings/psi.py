@@ -17,6 +17,8 @@ NEGLIGIBLE = 0.05
 SIMULATIONS = 200
 DEVIATIONS = 5
 """Chance exceeds its mean by this many standard deviations about once in 200 for two bins, and less for more."""
+TAIL = 0.82
+"""Over so many deviations, the tail of a χ² of four bins falls by a factor of e."""
 MOST_SIMULATED_ROWS = 1e12
 
 
@@ -32,12 +34,12 @@ class Psi(NamedTuple):
     raw: float
 
 
-def psi(before: Histogram, after: Histogram) -> Psi:
-    """Both are 0 if either table has no rows."""
+def psi(before: Histogram, after: Histogram, tries: int = 1) -> Psi:
+    """Both are 0 if either table has no rows. Chance reaches farther where the largest of several `tries` counts."""
     if not before.rows or not after.rows:
         return Psi(0.0, 0.0)
     raw = float(_index(before, after))
-    allowance = max(0.0, _reach_of_chance(before, after) - NEGLIGIBLE) if raw else 0.0
+    allowance = max(0.0, _reach_of_chance(before, after, tries) - NEGLIGIBLE) if raw else 0.0
     return Psi(max(0.0, raw - allowance), raw)
 
 
@@ -60,7 +62,7 @@ def _without_zeros(histogram: Histogram, other_shares: Floats) -> Floats:
     return np.where(histogram.shares > 0, histogram.shares, stand_ins)
 
 
-def _reach_of_chance(before: Histogram, after: Histogram) -> float:
+def _reach_of_chance(before: Histogram, after: Histogram, tries: int) -> float:
     """From pairs of tables of these sizes that are drawn from one population: a parametric bootstrap."""
     population = np.sort(pooled_shares(before, after))  # So that the bins' order does not affect the draws.
     random = np.random.default_rng(0)
@@ -70,4 +72,4 @@ def _reach_of_chance(before: Histogram, after: Histogram) -> float:
         return Histogram(random.multinomial(rows, population, SIMULATIONS) / rows, rows)
 
     indices = _index(drawn(before), drawn(after))
-    return float(indices.mean() + DEVIATIONS * indices.std())
+    return float(indices.mean() + (DEVIATIONS + TAIL * np.log(tries)) * indices.std())

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
+from rowkin.features.columns import Column
+
 LONGEST_COLUMN = 40
 LONGEST_VALUE = 60
 CUT = "…"
@@ -14,9 +16,9 @@ _WORD = re.compile(r"[^\W_]{1,20}[\W_]{0,3}|[\W_]{1,20}")
 class Shortener:
     """For one table, given the levels of each of its columns."""
 
-    def __init__(self, levels: Mapping[str, Collection[str]]) -> None:
+    def __init__(self, levels: Mapping[str, Collection[str]], titles: Mapping[str, str]) -> None:
         self._levels = levels
-        self._columns = shortened(levels, LONGEST_COLUMN)
+        self._columns = short_titles({name: titles.get(name, name) for name in levels})
         self._values: dict[str, dict[str, str]] = {}
 
     def column(self, name: str) -> str:
@@ -28,6 +30,18 @@ class Shortener:
         if column not in self._values:
             self._values[column] = shortened(self._levels[column], LONGEST_VALUE)
         return self._values[column][level]
+
+
+def titles_of(columns: Sequence[Column]) -> dict[str, str]:
+    """By name, what to call each column: its label, unless it has none or another column has that too."""
+    uses = Counter(text for column in columns for text in {column.name, column.label})
+    return {one.name: one.label if one.label and uses[one.label] == 1 else one.name for one in columns}
+
+
+def short_titles(titles: Mapping[str, str]) -> dict[str, str]:
+    """The same titles by name, with the long ones shortened."""
+    short = shortened(titles.values(), LONGEST_COLUMN)
+    return {name: short.get(title, title) for name, title in titles.items()}
 
 
 def shortened(texts: Collection[str], length: int) -> dict[str, str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from scipy import sparse
 
 from rowkin.features.batch import Features
-from rowkin.kernels.arrays import Floats, Mask
+from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.caches import cached_function
 
 LEAST_GAIN = 0.01
@@ -21,10 +21,12 @@ class Target:
     """(rows,): the weights of the cluster's rows, and 0 for the others."""
     outside: Floats
     """(rows,): the other way round."""
+    rows: Ints
+    """(rows,): their dataset rows."""
 
     @classmethod
-    def of(cls, features: Features, is_inside: Mask) -> Target:
-        return cls(features, features.weights * is_inside, features.weights * ~is_inside)
+    def of(cls, features: Features, is_inside: Mask, rows: Ints) -> Target:
+        return cls(features, features.weights * is_inside, features.weights * ~is_inside, rows)
 
     @property
     def size(self) -> float:

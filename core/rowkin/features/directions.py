@@ -51,6 +51,11 @@ class Direction(BaseModel):
         """Of the sphere. Short distances are then in kilometres, or in the cyclic column's own units."""
         return {"vector": 1.0, "cyclic": self.period / (2 * np.pi), "location": EARTH_RADIUS_KM}[self.kind]
 
+    @property
+    def decimals(self) -> int:
+        """Of a cycle's value, that survive the way to its point and back."""
+        return DECIMALS - 3 - int(np.log10(self.period))
+
     def encode(self, batch: pa.RecordBatch) -> Floats:
         """(rows, axes): the points, with NaN on every axis for a gap."""
         if self.kind == "vector":
@@ -81,8 +86,7 @@ class Direction(BaseModel):
 
     def as_written(self, values: Floats) -> Floats:
         """The same places in the cycle, within one period from `start`."""
-        digits = DECIMALS - 3 - int(np.log10(self.period))
-        return (self.start + np.round(values - self.start, digits) % self.period).round(digits)
+        return (self.start + np.round(values - self.start, self.decimals) % self.period).round(self.decimals)
 
     def arcs(self, chords: Floats) -> Floats:
         """Distances along the sphere, from those straight through it."""

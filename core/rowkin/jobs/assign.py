@@ -8,16 +8,17 @@ import pyarrow as pa
 
 from rowkin.clusterings.assigned import RowSampler, rescaled, row_weights_in
 from rowkin.clusterings.clustering import Clustering, weighted_fields
-from rowkin.clusterings.descriptors import DescriptorValues, ranked, traits
+from rowkin.clusterings.descriptors import DescriptorValues, ranked, traits_of
 from rowkin.clusterings.drift import Census, column_drifts, share_drift, weights_by_number
 from rowkin.clusterings.earlier import Earlier
+from rowkin.clusterings.typical import typical_rows
 from rowkin.features.source import Source
 from rowkin.host import Host
 from rowkin.jobs.outcome import Outcome
 from rowkin.kernels import parallel
 from rowkin.kernels.arrays import Floats
-from rowkin.models.predictor import Prediction, Predictor
-from rowkin.results import OUTLIER, Candidate, Drift, Result
+from rowkin.models.predictor import AssignedRows, Prediction, Predictor
+from rowkin.results import OUTLIER, Candidate, Drift, FeatureUse, Result
 from rowkin.statistics.tallies import Centroids, Scatter
 
 DESCRIPTORS = 25
@@ -76,7 +77,7 @@ def assign(source: Source, earlier: Earlier, host: Host) -> Outcome:
     sizes = {number: int(counts[number]) for number in numbers}
     outliers = int(np.count_nonzero(labels == OUTLIER))
     weighted_sizes = {} if given_weights is None else weights_by_number(labels, given_weights, numbers)
-    descriptors = _descriptors(sums, earlier_centroids)
+    descriptors = _descriptors(sums, earlier_centroids, assigned, source)
     candidate = Candidate(
         clustering_id=f"{host.id_prefix}0",
         algorithm=earlier.algorithm,
@@ -98,13 +99,21 @@ def assign(source: Source, earlier: Earlier, host: Host) -> Outcome:
         predictor=replace(predictor, weighted_sizes=weighted_sizes, assigned=assigned),
     )
     drift = _drift(earlier, weighted_sizes or {**sizes, OUTLIER: outliers}, sums.census, row_values)
+    use = _feature_use(source, predictor, rows=sum(sizes.values()) + outliers)
     notes = []
     if predictor.encoder.row_weights and weights is None:
         notes.append(
             f"Each row counts once, since there is no column {predictor.encoder.row_weights!r} of weights from 0 to "
             "1e15 with no gaps. Drift compares them with the weighted rows of the fit."
         )
-    return Outcome(Result(candidates=[candidate], drift=drift, notes=notes), [clustering])
+    return Outcome(Result(candidates=[candidate], features=use, drift=drift, notes=notes), [clustering])
+
+
+def _feature_use(source: Source, predictor: Predictor, rows: int) -> FeatureUse:
+    kinds = predictor.encoder.kinds
+    others = [column.name for column in source.columns if column.name not in kinds]
+    left_out = dict.fromkeys(others, "It is no feature of the earlier clustering.")
+    return FeatureUse(columns=dict(kinds), left_out=left_out, rows=rows, distance=predictor.reference.metric.distance)
 
 
 def _drift(earlier: Earlier, sizes: dict[int, float], census: Census, row_values: RowValues) -> Drift:
@@ -168,7 +177,9 @@ def _row_values(prediction: Prediction) -> RowValues:
     return values
 
 
-def _descriptors(sums: _Sums, earlier_centroids: Centroids) -> list[list[DescriptorValues]]:
+def _descriptors(
+    sums: _Sums, earlier_centroids: Centroids, assigned: AssignedRows, source: Source
+) -> list[list[DescriptorValues]]:
     centroids = sums.centroids
     if not centroids.sizes.any():
         return [[] for _ in centroids.sizes]
@@ -176,5 +187,6 @@ def _descriptors(sums: _Sums, earlier_centroids: Centroids) -> list[list[Descrip
     shifts = centroids.means - earlier_centroids.means
     squares = sums.scatter.column_squares - centroids.sizes[:, None] * shifts**2
     scatter = replace(sums.scatter, column_squares=squares)
-    found = traits(centroids, lambda: scatter, lambda: sums.binned, DESCRIPTORS)
+    [typical] = typical_rows(assigned.sample, [(assigned.labels, len(centroids.sizes))], source, captions_from=None)
+    found = traits_of(centroids, lambda: scatter, lambda: sums.binned, typical, DESCRIPTORS)
     return ranked(found, DESCRIPTORS)

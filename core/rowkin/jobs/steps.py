@@ -107,7 +107,7 @@ class Steps:
 
         self.host.progress(DESCRIBING, "describing")
         describe_only = self._describe_only(spec)
-        clusterings = build_clusterings(spec, shared, cards, describe_only, self.host.id_prefix)
+        clusterings = build_clusterings(spec, self.source, shared, cards, describe_only, self.host.id_prefix)
         if align_to is None:
             return clusterings
         previous = Previous.of(align_to, self.source, self.context.table.weights)
@@ -172,7 +172,7 @@ def _metric(distance: str, table: Table) -> Metric:
     encoder = table.encoder
     if list(encoder.kinds.values()) == ["vector"]:
         return Metric("cosine")
-    if encoder.has_baskets or encoder.directions or set(encoder.kinds.values()) == {"numeric"}:
+    if encoder.has_baskets or encoder.directions or not encoder.categories:
         return Metric.plain(encoder)
     return Metric("gower")
 

@@ -75,8 +75,8 @@ class TableJob(Spec):
     distance: Literal["auto"] | Distance = Field(
         default="auto",
         description=(
-            "`auto` is Euclidean when every feature is numeric, Jaccard on baskets, and cosine on a vector alone. "
-            "Otherwise it is Euclidean if there is a vector, cycle or location, and else Gower."
+            "`auto` is Euclidean when every feature is numeric or ordinal, Jaccard on baskets, and cosine on a vector "
+            "alone. Otherwise it is Euclidean if there is a vector, cycle or location, and else Gower."
         ),
     )
     seed: int = Field(default=0, ge=0, lt=2**32)

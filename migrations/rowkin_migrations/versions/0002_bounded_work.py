@@ -23,6 +23,7 @@ def upgrade() -> None:
         with op.batch_alter_table(name, table_kwargs={"sqlite_with_rowid": False}) as table:
             table.drop_constraint(f"fk_{name}_clustering_id", type_="foreignkey")
     op.add_column("clusterings", sa.Column("weighted_outliers", sa.Double()))
+    op.add_column("descriptors", sa.Column("details", sa.Text()))
     op.add_column("clusters", sa.Column("weighted_size", sa.Double()))
     op.create_table(
         "discarded_clusterings",

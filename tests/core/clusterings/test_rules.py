@@ -9,7 +9,9 @@ from tests.support import read
 
 
 def rule_for(data, is_inside, **features):
-    return short_rule(Target.of(read(data, **features).whole, np.array(is_inside, bool)), list(data))
+    return short_rule(
+        Target.of(read(data, **features).whole, np.array(is_inside, bool), np.arange(len(is_inside))), list(data)
+    )
 
 
 def test_a_pure_level_is_preferred_to_one_that_is_only_common():

@@ -1,15 +1,18 @@
 """Picks the few claims that make up each cluster's name, so that no two names are the same."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from rowkin.clusterings.names.categories import category_claims
 from rowkin.clusterings.names.claims import LARGE_LEAD, LEAST_LEAD, MOST, OFTEN_LEAD, ROUNDING, Claim, Claims, Grade
+from rowkin.clusterings.names.directions import region_claims
 from rowkin.clusterings.names.numbers import Measures, Moments
 from rowkin.clusterings.shortening import Shortener
+from rowkin.features.directions import Direction
 from rowkin.indices.inputs import Statistics
 from rowkin.kernels.arrays import Floats, Ints
 from rowkin.kernels.labels import sum_by_cluster
@@ -45,25 +48,30 @@ class _Part(NamedTuple):
 class Namer:
     """Names the clusters of one job's partitions."""
 
-    def __init__(self, reference: ReferenceSample) -> None:
+    def __init__(self, reference: ReferenceSample, titles: Mapping[str, str]) -> None:
+        """`titles` are what to call those columns that have a better name than their own."""
         encoder = reference.features.encoder
+        levels = {feature.name: feature.levels for feature in (*encoder.plain_numbers, *encoder.categories)}
         self._reference = reference
-        self._words = Shortener({feature.name: feature.levels for feature in (*encoder.numbers, *encoder.categories)})
+        self._regions = [direction for direction in encoder.directions if direction.kind != "vector"]
+        self._words = Shortener(levels | {direction.name: [] for direction in self._regions}, titles)
         self._measures = Measures.of(reference, self._words)
 
-    def names(self, statistics: Statistics) -> list[str]:
-        """A different one for each cluster."""
+    def phrases(self, statistics: Statistics) -> list[str]:
+        """What can be said of each cluster. It may be nothing, or the same as of another."""
         centroids = statistics.encoded_centroids
         encoder = centroids.encoder
         labels = statistics.partition.labels[self._reference.rows]
-        moments = self._measures.moments(centroids, statistics.encoded_scatter if encoder.numbers else None)
-        parts = []
+        moments = self._measures.moments(centroids, statistics.encoded_scatter if encoder.plain_numbers else None)
+        parts = [self._region_claims(direction, labels, centroids.sizes) for direction in self._regions]
         if self._measures.numbers:
             parts.append(self._measures.claims(moments, centroids.sizes, labels))
         if encoder.ordinals or encoder.categories:
             counts = statistics.categories if encoder.ordinals else centroids
             measurements = {number.name for number in encoder.numbers if not number.levels}
             parts.append(category_claims(counts, measurements, self._words))
+        if not parts:
+            return [""] * statistics.k
         claims = Claims.joined(parts)
 
         names = [_chosen(claims, cluster, centroids.sizes) for cluster in range(statistics.k)]
@@ -77,11 +85,14 @@ class Namer:
         # So that the names can be read side by side, their subjects all come in one order.
         mentions = Counter(part.claim.subject for name in names for part in name)
         order = {subject: place for place, (subject, _) in enumerate(mentions.most_common())}
-        texts = {
-            cluster: _text(name, order) or self._measures.most_varied(moments, cluster) or AVERAGE
-            for cluster, name in enumerate(names)
-        }
-        return list(numbered_apart(texts).values())
+        varied = partial(self._measures.most_varied, moments)
+        return [_text(name, order) or varied(cluster) or "" for cluster, name in enumerate(names)]
+
+    def _region_claims(self, direction: Direction, labels: Ints, sizes: Floats) -> Claims:
+        is_the_only_place = [one for one in self._regions if one.kind == "location"] == [direction]
+        title = "" if is_the_only_place else self._words.column(direction.name)
+        margins = self._measures.margins(labels, len(sizes))
+        return region_claims(self._reference.features, direction, title, labels, sizes, margins)
 
     def _difference(
         self, claims: Claims, moments: Moments, labels: Ints, cluster: int, rivals: list[int], name: list[_Part]
@@ -115,6 +126,11 @@ class Namer:
         if is_most and shares[cluster] - shares[rivals].max() >= least_lead:
             return _Part(claim, claim.phrase)
         return None
+
+
+def as_names(phrases: list[str]) -> list[str]:
+    """A different one for each cluster."""
+    return list(numbered_apart({cluster: text or AVERAGE for cluster, text in enumerate(phrases)}).values())
 
 
 def numbered_apart(names: dict[int, str], taken: Iterable[str] = ()) -> dict[int, str]:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rowkin.clusterings.descriptors import without_gaps
+from rowkin.clusterings.descriptors.numbers import without_gaps
 from rowkin.clusterings.names.categories import in_column
 from rowkin.clusterings.names.claims import MOST, Claim, Claims, Grade, among_the_others
 from rowkin.clusterings.shortening import Shortener
@@ -104,7 +104,7 @@ class _Finding(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Measures:
-    """The reference sample's numbers, followed by the size of each column of baskets."""
+    """The reference sample's plain numbers, followed by the size of each column of baskets."""
 
     reference: ReferenceSample
     numbers: list[Number]
@@ -117,11 +117,11 @@ class Measures:
     def of(cls, reference: ReferenceSample, words: Shortener) -> Measures:
         features = reference.features
         baskets = features.encoder.categories[len(features.encoder.coded) :]
-        values = np.hstack([features.values, _basket_sizes(features)])
+        values = np.hstack([features.values[:, : len(features.encoder.plain_numbers)], _basket_sizes(features)])
         quantiles = _Quantiles(
-            *np.reshape([_quantiles(cells, features.weights) for cells in values.T], (-1, len(LEVELS))).T
+            *np.reshape([quantiles_of(cells, features.weights) for cells in values.T], (-1, len(LEVELS))).T
         )
-        numbers = list(features.encoder.numbers)
+        numbers = list(features.encoder.plain_numbers)
         for place, basket in enumerate(baskets, start=len(numbers)):
             spread = math.sqrt(np.cov(values[:, place], aweights=features.weights, ddof=0))
             numbers.append(Number(name=basket.name, spread=spread or 1.0))
@@ -134,11 +134,12 @@ class Measures:
         of_baskets = Moments(np.broadcast_to(centroids.sizes[:, None], sizes.shape), sizes, np.full_like(sizes, np.inf))
         if scatter is None:
             return of_baskets
+        plain = list(range(len(encoder.plain_numbers)))
         with np.errstate(divide="ignore", invalid="ignore"):
-            rows, has_rows, means, squares = without_gaps(centroids, scatter, list(range(len(encoder.numbers))))
+            rows, has_rows, means, squares = without_gaps(centroids, scatter, plain)
             deviations = np.where(has_rows, np.sqrt(squares / rows), np.inf)
-        unit = encoder.scales / np.sqrt(encoder.number_weights)
-        of_numbers = Moments(rows * has_rows, encoder.centres + means * unit, deviations * unit)
+        unit = (encoder.scales / np.sqrt(encoder.number_weights))[plain]
+        of_numbers = Moments(rows * has_rows, encoder.centres[plain] + means * unit, deviations * unit)
         return Moments(*(np.hstack(parts) for parts in zip(of_numbers, of_baskets, strict=True)))
 
     def claims(self, moments: Moments, sizes: Floats, labels: Ints) -> Claims:
@@ -264,7 +265,7 @@ class Measures:
 
     def most_varied(self, moments: Moments, cluster: int) -> str | None:
         """The phrase for a cluster that lies on both sides of the others, as a ring does."""
-        own = self.reference.features.encoder.numbers
+        own = self.reference.features.encoder.plain_numbers
         ratios = [
             deviation / number.deviation if number.deviation and math.isfinite(deviation) and not two_valued else 0
             for number, deviation, two_valued in zip(own, moments.deviations[cluster], self.is_two_valued, strict=False)
@@ -277,13 +278,13 @@ class Measures:
         """A claim that gives the range of the middle four fifths of a cluster, and the (rows,) for which it holds."""
         cells = self.values[:, place]
         inside = labels == cluster
-        low, *_, high = _quantiles(cells[inside], self.reference.features.weights[inside])
+        low, *_, high = quantiles_of(cells[inside], self.reference.features.weights[inside])
         if math.isnan(low):
             return None
-        low, high = _rounded_outwards(low, high)
+        low, high = rounded_outwards(low, high)
         number = self.numbers[place]
         subject = self.words.column(number.name)
-        if place >= len(self.reference.features.encoder.numbers):
+        if place >= len(self.reference.features.encoder.plain_numbers):
             subject = f"basket size{in_column(self.reference.features.encoder, number.name, self.words)}"
         if number.is_time:
             low, high = math.floor(low), math.ceil(high)
@@ -321,7 +322,7 @@ class Measures:
     def _high_and_low(self, place: int) -> tuple[str, str]:
         encoder = self.reference.features.encoder
         number = self.numbers[place]
-        if place >= len(encoder.numbers):
+        if place >= len(encoder.plain_numbers):
             where = in_column(encoder, number.name, self.words)
             return f"large baskets{where}", f"small baskets{where}"
         column = self.words.column(number.name)
@@ -344,7 +345,7 @@ def _basket_sizes(features: Features) -> Ints:
     return np.bincount(rows * count + baskets, minlength=len(features) * count).reshape(len(features), count)
 
 
-def _quantiles(cells: Floats, weights: Floats) -> Floats:
+def quantiles_of(cells: Floats, weights: Floats) -> Floats:
     """The value at each of `LEVELS` of the weight, gaps aside, or NaN if there is none."""
     is_present = ~np.isnan(cells)
     if not is_present.any():
@@ -363,7 +364,7 @@ def _share_beyond(distances: Floats, moments: Moments) -> Floats:
         return np.where(distances > 0, 1 / (1 + (moments.deviations / distances) ** 2), 0)
 
 
-def _rounded_outwards(low: float, high: float) -> tuple[float, float]:
+def rounded_outwards(low: float, high: float) -> tuple[float, float]:
     """To about a tenth of their distance, or if they are equal, to three digits unless they are whole."""
     if low == high and float(low).is_integer():
         return low, high
