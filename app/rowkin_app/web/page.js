@@ -72,8 +72,6 @@ function features() {
   const uses = [...$("columns").querySelectorAll("select")].map((choice, place) => [dataset.columns[place], choice.value]);
   const used = uses.filter(([, use]) => FEATURES.includes(use));
   return {
-    // With no `include`, the result says of each column why it was left out.
-    ...(used.every(([column]) => FEATURES.includes(column.kind)) ? {} : { include: used.map(([column]) => column.name) }),
     exclude: uses.filter(([column, use]) => use === "leave out" && FEATURES.includes(column.kind)).map(([column]) => column.name),
     kinds: Object.fromEntries(used.filter(([column, use]) => use !== column.kind).map(([column, use]) => [column.name, use])),
     describe: uses.filter(([, use]) => use === "describe only").map(([column]) => column.name),
