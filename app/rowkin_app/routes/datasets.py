@@ -31,7 +31,7 @@ BLOCK_BYTES = UPLOAD_BYTES // 2
 _FILE = {"type": "string", "format": "binary"}
 _BODY = {
     "required": True,
-    "description": "CSV, TSV, xlsx, Parquet, Arrow, JSON records or JSON Lines, gzipped or not.",
+    "description": "Delimited text, xlsx, Parquet, Arrow, JSON, ARFF, SPSS, Stata or SAS: plain, gzipped or zipped.",
     "content": {"application/octet-stream": {"schema": _FILE}},
 }
 

@@ -93,7 +93,10 @@ class Context:
         pool = self.table.pool
         if not self.table.rows_with_gaps:
             return pool
-        filled = (~pool.features.gaps).sum(axis=1)
+        is_filled = ~pool.features.gaps
+        for axes in pool.features.encoder.directions.values():  # Each is one cell, however many axes it has.
+            is_filled[:, axes.start + 1 : axes.stop] = False
+        filled = is_filled.sum(axis=1)
         usually_filled = np.quantile(filled, 0.75)
         informative = np.flatnonzero(filled >= usually_filled / 2)
         return pool.subset(informative) if len(informative) < len(pool) else pool

@@ -75,7 +75,7 @@ def _ordinal(descriptor: Mapping[str, Any]) -> str:
 def _cycle(descriptor: Mapping[str, Any]) -> str:
     deviation = descriptor["deviation"]
     if deviation > WIDEST_GATHERING * descriptor["period"]:
-        return "is spread over its whole cycle"
+        return "has no usual place in its cycle"
     if descriptor.get("unit") == "hours":
         return f"around {clock(descriptor['mean'])} ± {figure(deviation)} hours"
     return f"around {figure(descriptor['mean'], deviation)} ± {figure(deviation)}"

@@ -6,7 +6,7 @@ import numpy as np
 
 from rowkin.features.batch import Features
 from rowkin.features.sample import Sample
-from rowkin.kernels.arrays import Ints, Mask
+from rowkin.kernels.arrays import Floats, Ints, Mask
 from rowkin.kernels.caches import cached_property
 from rowkin.selection.structure.borders import Borders
 from rowkin.selection.structure.columns import Amounts, read_answers, with_ratings_coded
@@ -34,6 +34,8 @@ ROWS_PER_AXIS = 15
 SHAPE_ROWS = 1200
 CLOUD_ROWS = 4000
 MOST_PAIRS = 8
+LEFT_OUT = 1e-6
+"""A weight that counts for nothing, unless a cluster has no other rows."""
 
 
 class CloudTests:
@@ -71,11 +73,17 @@ class CloudTests:
         return bool(len(deviances) and deviances.max() > self._deep_valley + 2 * np.log(len(deviances)))
 
     def has_valley_between(self, labels: Ints) -> bool:
-        """Between some cluster and its nearest."""
+        """Between some cluster and its nearest.
+
+        Among many axes, some line has a dip by chance, and the methods find it. Unlike a real valley, it is gone from
+        the slightly different lines that each half of the rows gives.
+        """
         if not self._is_amount.any():
             return False
-        discriminant = self._discriminant(labels)
-        return bool(self._has_valley(discriminant, discriminant.neighbours(MOST_PAIRS)).any())
+        pairs = self._discriminant(labels).neighbours(MOST_PAIRS)
+        is_even = np.arange(len(labels)) % 2 == 0
+        halves = [self._discriminant(labels, np.where(half, 1, LEFT_OUT)) for half in (is_even, ~is_even)]
+        return bool(self._has_valley(halves, pairs).any())
 
     def has_empty_border(self, labels: Ints) -> bool:
         if not self._is_amount.any():
@@ -120,15 +128,16 @@ class CloudTests:
             return not is_close.any()
         # This also clears two clusters that do not meet, whose emptiness is NaN.
         is_close &= self._borders.emptiness(labels) <= self._empty_border
-        return bool(self._has_valley(self._discriminant(labels), np.argwhere(is_close)).all())
+        return bool(self._has_valley([self._discriminant(labels)], np.argwhere(is_close)).all())
 
-    def _has_valley(self, discriminant: Discriminant, pairs: Ints) -> Mask:
+    def _has_valley(self, discriminants: list[Discriminant], pairs: Ints) -> Mask:
+        deviances = np.mean([pair_valleys(self._points, one, pairs) for one in discriminants], axis=0)
         # Filled cells are no evidence: they only repeat the chance dips of the others.
         observed_share = 1 - np.isnan(self._amounts).mean()
-        return observed_share * pair_valleys(self._points, discriminant, pairs) > self._deep_valley
+        return observed_share * deviances > self._deep_valley
 
-    def _discriminant(self, labels: Ints) -> Discriminant:
-        return Discriminant.of(self._searched_points, labels, self._searched.weights)
+    def _discriminant(self, labels: Ints, factors: Floats | float = 1) -> Discriminant:
+        return Discriminant.of(self._searched_points, labels, self._searched.weights * factors)
 
     @cached_property
     def _borders(self) -> Borders:
