@@ -45,7 +45,7 @@ class Source:
         table = as_table(data)
         if len(set(table.column_names)) < table.num_columns:
             raise InvalidInput("Two columns have the same name. Rename one.")
-        table = pa.table([in_seconds(cells) for cells in table.columns], table.column_names)
+        table = pa.table([_readable(in_seconds(cells)) for cells in table.columns], table.column_names)
 
         columns = with_cycles_and_places([_profile(name, table[name]) for name in table.column_names])
 
@@ -98,6 +98,15 @@ def _as_arrow(data: Any) -> pa.Table:
         return pa.Table.from_pandas(data, preserve_index=False)
     table = pa.table(data)
     return pa.table([_with_plain_text(cells) for cells in table.columns], table.column_names)
+
+
+def _readable(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Cells of an unusual type, such as UUIDs, records or pandas' intervals, become the text that Python gives them."""
+    kind = cells.type
+    inner = kind.value_type if is_list(kind) or pa.types.is_dictionary(kind) else kind
+    if not pa.types.is_nested(inner) and not pa.types.is_binary(inner) and not isinstance(inner, pa.BaseExtensionType):
+        return cells
+    return pa.chunked_array([[None if cell is None else str(cell) for cell in cells.to_pylist()]], pa.string())
 
 
 def _with_nan_as_gap(cells: pa.ChunkedArray) -> pa.ChunkedArray:

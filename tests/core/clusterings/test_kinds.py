@@ -33,9 +33,7 @@ def test_a_cycle_has_its_circular_mean():
         own = table["hour"][truth == int(one.name)]
         [descriptor] = one.descriptors
         assert descriptor.mean == pytest.approx(stats.circmean(own, 24), abs=1e-6)
-        assert descriptor.deviation == pytest.approx(
-            stats.circstd(own, 24), rel=0.02
-        )
+        assert descriptor.deviation == pytest.approx(stats.circstd(own, 24), rel=0.02)
 
 
 def test_a_location_has_a_centre_and_a_radius():

@@ -1,12 +1,15 @@
 """How gaps, ordinal levels and describe-only columns reach a clustering."""
 
+import uuid
+
+import pandas as pd
 import pytest
 
 from rowkin.errors import InvalidInput
 from rowkin.pipeline import run
 from rowkin.results import DROPPED
 from rowkin.specs.jobs import Cluster
-from tests.support import assert_same_scores, cluster, random_table, separate_blobs, values
+from tests.support import assert_same_scores, cluster, random_table, read, separate_blobs, values
 
 
 def test_dropped_rows_have_no_cluster_and_change_nothing():
@@ -39,3 +42,21 @@ def test_describe_only_columns_describe_and_do_not_shape():
         ("region", 1) in {(d.column, d.support) for d in one.descriptors} and "region" not in one.name
         for one in found.clusters
     )
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        [uuid.UUID(int=1), uuid.UUID(int=2)],
+        [{"a": 1}, {"a": 2}],
+        [b"\xff", b"\xfe"],
+        [[[1]], [[2]]],
+        pd.cut([1, 9], 2),
+        pd.period_range("2020", periods=2),
+    ],
+    ids=["uuid", "record", "bytes", "nested", "interval", "period"],
+)
+def test_cells_of_an_unusual_type_are_told_apart_as_categories(pair):
+    features = read(pd.DataFrame({"odd": pair}).iloc[[0, 1, 0]]).whole
+    first, second, third = features.codes[:, 0]
+    assert first == third != second
