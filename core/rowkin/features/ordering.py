@@ -45,9 +45,10 @@ def in_canonical_order(encoder: Encoder, level_shares: dict[str, list[float]], p
 
 
 def _number_traits(number: Number) -> tuple[Any, ...]:
+    """An ordinal has those of its ranks, so that answers in words sort as the same answers in numbers do."""
     length = number.high - number.low or 1.0
     shape = [(number.mean - number.low) / length, number.deviation / length]
-    return "ordinal" if number.levels else "numeric", number.weight, _steps(shape)
+    return "numeric", number.weight, _steps(shape)
 
 
 def _steps(shares: list[float]) -> tuple[int, ...]:

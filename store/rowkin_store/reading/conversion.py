@@ -115,7 +115,7 @@ def _start_columns(
     if rules is None:
         rules = [decision.rule for decision in infer_rules(previews, table, options)]
     return [
-        ColumnConversion(rule, preview.restarted(), Profile(name, levels=_ordered_levels(cells)))
+        ColumnConversion(rule, preview.restarted(), Profile(name, levels=_ordered_levels(cells, rule)))
         for name, cells, rule, preview in zip(table.names, batch.columns, rules, previews, strict=True)
     ]
 
@@ -126,9 +126,9 @@ def _gaps_among_numbers(missing: tuple[str, ...], keep: tuple[str, ...]) -> froz
     return GAPS_AMONG_NUMBERS.union(missing).difference(keep)
 
 
-def _ordered_levels(cells: pa.Array) -> list[str] | None:
+def _ordered_levels(cells: pa.Array, rule: ColumnRule) -> list[str] | None:
     if pa.types.is_dictionary(cells.type) and cells.type.ordered:
-        return [level.strip() for level in cells.dictionary.to_pylist()]
+        return [level for level in map(str.strip, cells.dictionary.to_pylist()) if level not in rule.gaps]
     return None
 
 
@@ -161,11 +161,17 @@ def _data_batches(
 
 def _rows_to_skip(batch: pa.RecordBatch, header: list[str], keeps_blank_rows: bool) -> np.ndarray:
     rows = _rows_equal_to(batch, header)
+    if len(rows) and all(map(_is_box_named, batch.columns, header, strict=True)):  # Someone ticked every box.
+        rows = rows[:0]
     if not keeps_blank_rows:
         rows = np.union1d(rows, _rows_equal_to(batch, [""] * len(header)))
     # What fills over a quarter of the rows is data, even though it equals the header.
     is_data = len(rows) > len(batch) / 4 and any(batch.column(0).take(rows).to_pylist())
     return np.empty(0, int) if is_data else rows
+
+
+def _is_box_named(cells: pa.Array, name: str) -> bool:
+    return {name.strip(), "", None}.issuperset(pc.unique(pc.ascii_trim_whitespace(cells)).to_pylist())
 
 
 def _rows_equal_to(batch: pa.RecordBatch, wanted_row: list[str]) -> np.ndarray:

@@ -26,9 +26,9 @@ def test_ordinals_are_ranked_in_the_given_order_and_described_in_their_words():
     data = {"size": ["S", "M", "XL", "L", "S", "XL"]}
     features = {"levels": {"size": ["S", "M", "L", "XL"]}}
     found = cluster(data, "kmeans", 2, features=features)
-    assert {frozenset(d.value for d in one.descriptors) for one in found.clusters} == {
-        frozenset("SM"),
-        frozenset(["L", "XL"]),
+    assert {(d.side, d.level, d.support) for one in found.clusters for d in one.descriptors if d.side} == {
+        ("lower", "M", 1),
+        ("higher", "L", 1),
     }
     with pytest.raises(InvalidInput, match="'XL'"):
         cluster(data, "kmeans", 2, features={"levels": {"size": ["S", "M", "L"]}})

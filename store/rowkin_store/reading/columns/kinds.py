@@ -7,7 +7,7 @@ from rowkin.features.recognition import is_prose
 from rowkin_store.reading.columns.profile import MOST_DISTINCT, Profile
 
 _ID_NAME = re.compile(
-    r"(?i:(^|[ _.-])(id|uuid|key)$"
+    r"(?i:(^|[ _.-])((case|resp|respondent|user|customer|person|subject|record)?id|uuid|key)$"
     r"|^(id[ _.-].*|idx|index|row ?(names?|num(ber)?)?|no\.?|nr\.?|#|unnamed: \d+|__index_level_\d+__)$)|[a-z]I[dD]$"
 )
 _POSTCODE_NAME = re.compile(r"(?i)^(zip|(zip|post(al)?)[ _.-]?code|plz)$")
@@ -30,7 +30,7 @@ def infer_kind(profile: Profile, *, given: Kind | None, position: int, width: in
     `given` is the kind that the file declares, or that the column's rule implies. `is_unnamed` says that the table
     has a header, which is blank above this column.
     """
-    if profile.holds == "items":
+    if profile.holds == "items" and profile.distinct:
         return given or "basket"
     if profile.distinct < 2:
         return "constant"

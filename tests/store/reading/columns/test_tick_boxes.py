@@ -49,3 +49,10 @@ def test_a_constant_with_gaps_and_a_lone_remark_are_no_boxes(value, filled):
 
 def test_text_undoes_a_box():
     assert kinds(as_csv(boxes("xxx")), text=["q1"]) == ["categorical", "constant", "categorical"]
+
+
+def test_someone_who_ticked_every_box_is_no_repeated_header():
+    rows = ["Kettle,,", ",Toaster,", ",,Oven", "Kettle,Toaster,"] * 5 + ["Kettle,Toaster,Oven"]
+    cells = read("\n".join(["Kettle,Toaster,Oven", *rows])).cells
+    assert [own[-1] for own in cells.values()] == ["yes"] * 3
+    assert len(cells["Oven"]) == 21
