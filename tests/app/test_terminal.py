@@ -24,7 +24,9 @@ def printed(spec=None, clusters=None, **fields):
     job = {"spec": spec or {}, "result": result.model_dump(mode="json")}
     console = Console(width=200)
     with console.capture() as capture:
-        show_result(console, {"name": "table", "rows": 9, "notes": []}, job, clustering if result.best else None)
+        show_result(
+            console, {"name": "table", "rows": 9, "notes": [], "columns": []}, job, clustering if result.best else None
+        )
     return [" ".join(line.split()) for line in capture.get().splitlines()]
 
 

@@ -66,9 +66,19 @@ def assert_holds(found, recorded, where):
         assert found == recorded, where
 
 
+def without_descriptors(nested_set):
+    return {name: value for name, value in nested_set.items() if name != "descriptors"}
+
+
 def mended(exchange):
-    """The recorded reply, except that a row with no evidence is novel, which in 0.1.0 it was not."""
+    """The recorded reply, except for two things that have changed since 0.1.0.
+
+    A row with no evidence is novel. A hierarchy's sets are described on request, and so have the ordinal `rating` as
+    higher or lower, which also changes the order of their descriptors.
+    """
     reply = exchange["reply"]
+    if "sets" in reply:
+        return reply | {"sets": list(map(without_descriptors, reply["sets"]))}
     if "assignments" not in reply:
         return reply
     assignments = []

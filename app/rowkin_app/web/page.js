@@ -54,12 +54,14 @@ async function upload(file) {
   $("dataset").hidden = false;
 }
 
+const usualUse = (column) => (FEATURES.includes(column.kind) && !column.paradata ? column.kind : "leave out");
+
 function columnRow(column) {
   const kinds = { numbers: ["numeric", "categorical"], times: ["numeric"], items: ["basket"], vectors: ["vector"], text: ["categorical"] }[column.holds];
   const isFeature = FEATURES.includes(column.kind);
   const uses = new Set([...(isFeature ? [column.kind] : []), ...kinds, "describe only", "leave out"]);
   const choice = element("select", ...[...uses].map((use) => element("option", use)));
-  Object.assign(choice, { value: isFeature ? column.kind : "leave out", ariaLabel: column.name });
+  Object.assign(choice, { value: usualUse(column), ariaLabel: column.name });
   const common = column.most_common.slice(0, 3).map((one) => one.value).join(", ");
   const values = column.minimum === null ? common : `${column.minimum.toLocaleString()} to ${column.maximum.toLocaleString()}`;
   const summary = column.dimensions ? `${column.dimensions.toLocaleString()} numbers` : values;
@@ -72,8 +74,8 @@ function features() {
   const uses = [...$("columns").querySelectorAll("select")].map((choice, place) => [dataset.columns[place], choice.value]);
   const used = uses.filter(([, use]) => FEATURES.includes(use));
   return {
-    exclude: uses.filter(([column, use]) => use === "leave out" && FEATURES.includes(column.kind)).map(([column]) => column.name),
-    kinds: Object.fromEntries(used.filter(([column, use]) => use !== column.kind).map(([column, use]) => [column.name, use])),
+    exclude: uses.filter(([column, use]) => use === "leave out" && use !== usualUse(column)).map(([column]) => column.name),
+    kinds: Object.fromEntries(used.filter(([column, use]) => use !== usualUse(column)).map(([column, use]) => [column.name, use])),
     describe: uses.filter(([, use]) => use === "describe only").map(([column]) => column.name),
   };
 }

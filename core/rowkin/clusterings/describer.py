@@ -60,6 +60,8 @@ class Describer:
     @cached_property
     def _typical(self) -> list[dict[Direction, list[Typical]]]:
         """For each partition. Each is empty if no feature is a vector."""
+        if "vector" not in self.shared.table.encoder.kinds.values():
+            return [{} for _ in self.shared.partitions]
         labellings = [(partition.labels[self.reference.rows], partition.k) for partition in self.shared.partitions]
         hidden = [*self.spec.features.exclude, self.spec.truth or ""]
         column = caption_column(self.source, self.spec.features.describe, hidden)

@@ -42,6 +42,7 @@ def short_rule(target: Target, columns: list[str]) -> ShortRule:
             break
         tests.append(best)
         f1 = _ease_earlier_tests(target, tests)
+    tests = _without_redundant(target, tests)
     covered = _covered(target, tests)
     hits = target.inside @ covered
     misses = target.outside @ covered
@@ -55,6 +56,15 @@ def _covered(target: Target, tests: list[_Test]) -> Mask:
     for test in tests:
         covered &= test.passed
     return covered
+
+
+def _without_redundant(target: Target, tests: list[_Test]) -> list[_Test]:
+    """Once it is eased, a test may rule out no row that the others let pass."""
+    for test in tests:
+        others = [other for other in tests if other is not test]
+        if others and test.passed[_covered(target, others)].all():
+            return _without_redundant(target, others)
+    return tests
 
 
 def _ease_earlier_tests(target: Target, tests: list[_Test]) -> float:

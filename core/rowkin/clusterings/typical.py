@@ -13,6 +13,7 @@ from rowkin.models.reference import ReferenceSample
 
 TYPICAL_ROWS = 3
 LONGEST_CAPTION = 120
+PROBED_ROWS = 50
 
 
 class Typical(NamedTuple):
@@ -28,7 +29,14 @@ def caption_column(source: Source, described: Sequence[str], hidden: Collection[
     shown = [column for column in source.columns if column.holds == "text" and column.name not in hidden]
     quotable = [column for column in shown if column.kind in ("text", "identifier")]
     quotable.sort(key=lambda column: (column.name not in described, column.kind != "text"))
-    return quotable[0].name if quotable else None
+    return next((one.name for one in quotable if one.kind == "text" or _is_in_words(source, one.name)), None)
+
+
+def _is_in_words(source: Source, column: str) -> bool:
+    """As titles and names are, and codes are not."""
+    batches = source.batches([column], slice(0, PROBED_ROWS))
+    cells = [str(cell) for batch in batches for cell in batch[column].drop_null().to_pylist()]
+    return 2 * sum(" " in cell or cell.isalpha() for cell in cells) > len(cells)
 
 
 def typical_rows(

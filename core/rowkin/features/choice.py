@@ -4,9 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import cast
 
+import numpy as np
+
 from rowkin.errors import InvalidInput
+from rowkin.features.clock import HOURS_PER_DAY
 from rowkin.features.columns import FEATURE_KINDS, Column
-from rowkin.features.directions import HOURS_PER_DAY, Direction
+from rowkin.features.directions import Direction, is_near_one_turn
 from rowkin.features.recognition import MOST_LATITUDE, Place, named_places, names_longitude, plain_period
 from rowkin.features.source import Source
 from rowkin.specs.features import FeatureKinds, FeatureSpec, UsedKind
@@ -25,6 +28,7 @@ WHY_NO_FEATURE = {
     "datetime": "It holds dates or times, which count only if included.",
     "constant": "It has one value, or none.",
 }
+UNEVEN_LISTS = "Its lists of numbers differ in length, so they are no vectors."
 LARGEST_ROW_WEIGHT = 1e15
 
 
@@ -42,6 +46,8 @@ def feature_kinds(spec: FeatureSpec, source: Source, reserved: Mapping[str, str]
             "are not features; name columns in `features.include`, or set `features.kinds`."
         )
     for column in columns:
+        if column.kind == "text" and column.holds == "items":
+            raise InvalidInput(f"Column {column.name!r} cannot be a feature. {UNEVEN_LISTS}")
         if column.kind == "text" and column.name not in {*spec.kinds, *spec.levels}:
             raise InvalidInput(
                 f"Column {column.name!r} is free text. Its values hardly repeat, so as categories they put no rows "
@@ -65,7 +71,10 @@ def left_out(spec: FeatureSpec, source: Source, reserved: Mapping[str, str]) -> 
         if spec.include is not None:
             reasons.setdefault(column.name, "It is not listed in `features.include`.")
         elif column.kind not in FEATURE_KINDS:
-            reasons.setdefault(column.name, WHY_NO_FEATURE[column.kind])
+            is_uneven = column.kind == "text" and column.holds == "items"
+            reasons.setdefault(column.name, UNEVEN_LISTS if is_uneven else WHY_NO_FEATURE[column.kind])
+        elif column.paradata:
+            reasons.setdefault(column.name, "It says how the survey was taken, and counts only if included.")
     return {column.name: reasons[column.name] for column in source.columns if column.name in reasons}
 
 
@@ -104,7 +113,7 @@ def _kinds_of(columns: list[Column], spec: FeatureSpec, source: Source) -> Featu
     for latitude, _ in places:
         column = source.column(latitude)
         if max(abs(column.minimum or 0), abs(column.maximum or 0)) > MOST_LATITUDE:
-            raise InvalidInput(f"Column {latitude!r} is no latitude: it goes beyond ±90. List the latitude first.")
+            raise InvalidInput(f"Column {latitude!r} goes beyond ±90. Mend its cells, or list the latitude first.")
     made_names = [name for one in directions_among(kinds, spec, source) for name in one.axis_names]
     taken = first_repeat([*kinds, *made_names]) if made_names else None
     if taken:
@@ -119,14 +128,14 @@ def _places(kinds: FeatureKinds, spec: FeatureSpec, source: Source) -> tuple[lis
     unpaired = [name for name in names if not any(name in place for place in places)]
     asked_for = [name for name in spec.kinds if name in unpaired]
     if len(asked_for) == 2:
-        places.append(Place(*sorted(asked_for, key=names_longitude)))
+        places.append(Place(*sorted(asked_for, key=lambda name: names_longitude(name) or name.lower() == "x")))
         unpaired = [name for name in unpaired if name not in asked_for]
     return places, unpaired
 
 
 def _cycle(column: Column, spec: FeatureSpec) -> Direction:
     name = column.name
-    if column.holds == "times":
+    if column.holds != "numbers":
         if column.whole or spec.periods.get(name, HOURS_PER_DAY) != HOURS_PER_DAY:
             raise InvalidInput(f"Times are cyclic by their time of day alone. Give {name!r} as numbers for another.")
         return Direction(kind="cyclic", columns=(name,), axes=2, period=HOURS_PER_DAY, is_time=True)
@@ -135,7 +144,8 @@ def _cycle(column: Column, spec: FeatureSpec) -> Direction:
         raise InvalidInput(f"The values of {name!r} do not show its period. Give it in `features.periods`.")
     lowest = column.minimum or 0
     start = -period / 2 if lowest < 0 else float(lowest >= 1 and column.maximum == period)
-    return Direction(kind="cyclic", columns=(name,), axes=2, period=period, start=start)
+    is_bounded = bool(is_near_one_turn(np.array([lowest, column.maximum or 0]), period).all())
+    return Direction(kind="cyclic", columns=(name,), axes=2, period=period, start=start, is_bounded=is_bounded)
 
 
 def _kind(column: Column, spec: FeatureSpec) -> UsedKind:
@@ -165,7 +175,7 @@ def _check_cells(column: Column, kind: UsedKind) -> None:
         raise InvalidInput(f"Column {name!r} holds baskets, and cannot be {kind}.")
     if column.holds == "vectors" and kind != "vector":
         raise InvalidInput(f"Column {name!r} holds vectors, and cannot be {kind}.")
-    if (kind == "cyclic" and column.holds == "text") or (kind == "location" and column.holds != "numbers"):
+    if kind == "location" and column.holds != "numbers":
         raise InvalidInput(f"Column {name!r} holds {column.holds}, and the kind {kind} takes numbers.")
     if kind == "numeric" and column.holds == "text":
         _check_reads_as_numbers(column)

@@ -54,6 +54,7 @@ class Column(BaseModel):
     levels: list[str] | None = Field(default=None, description="An ordinal column's values, lowest first.")
     dimensions: int | None = omitted_if_none("The length of each vector.")
     period: float | None = omitted_if_none("After which a cyclic column comes round again.")
+    paradata: bool | None = omitted_if_none("It says how a survey was taken, and so is no feature unless asked for.")
 
     @property
     def width(self) -> int:

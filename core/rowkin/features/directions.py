@@ -12,13 +12,13 @@ import pyarrow.compute as pc
 from pydantic import BaseModel, ConfigDict
 
 from rowkin.errors import InvalidInput
-from rowkin.features.arrow import is_list
+from rowkin.features.arrow import is_list, is_time
 from rowkin.features.cells import as_numbers
+from rowkin.features.clock import HOURS_PER_DAY, as_hours
 from rowkin.features.recognition import MOST_LATITUDE
-from rowkin.kernels.arrays import Floats
+from rowkin.kernels.arrays import Floats, Mask
 
 EARTH_RADIUS_KM = 6371.0088
-HOURS_PER_DAY = 24
 DECIMALS = 12
 """Of a sine or cosine. With more, rounding would part the equal ones of two opposite angles."""
 
@@ -37,6 +37,8 @@ class Direction(BaseModel):
     """The value from which a cycle's are written, such as 1 for months."""
     is_time: bool = False
     """The cells are times, and the cycle is their hour of the day."""
+    is_bounded: bool = True
+    """The fit's values kept near one turn, so one that lies turns away is a mistake, such as 2359 for an hour."""
 
     @property
     def name(self) -> str:
@@ -60,10 +62,23 @@ class Direction(BaseModel):
         """(rows, axes): the points, with NaN on every axis for a gap."""
         if self.kind == "vector":
             return _unit_vectors(self.name, batch[self.name], self.axes)
-        readings = np.column_stack([as_numbers(name, batch[name]) for name in self.columns])
+        readings = np.column_stack([self._readings(name, batch[name]) for name in self.columns])
         if self.kind == "location" and (np.abs(readings[:, 0]) > MOST_LATITUDE).any():
             raise InvalidInput(f"Column {self.columns[0]!r} holds a latitude beyond ±90. Mend it, or make it a gap.")
-        return self.points_at(readings * HOURS_PER_DAY if self.is_time else readings)
+        strays = readings[np.isfinite(readings) & ~is_near_one_turn(readings, self.period)]
+        if self.is_bounded and len(strays):
+            raise InvalidInput(
+                f"Column {self.columns[-1]!r} holds {strays[0]:g}, which is far outside its cycle of {self.period:g}. "
+                "Mend it, or make it a gap."
+            )
+        return self.points_at(readings)
+
+    def _readings(self, name: str, cells: pa.Array) -> Floats:
+        if not self.is_time:
+            return as_numbers(name, cells)
+        if is_time(cells.type):
+            return as_numbers(name, cells) % 1 * HOURS_PER_DAY
+        return as_hours(name, cells)
 
     @np.errstate(invalid="ignore")  # An infinite reading is a gap.
     def points_at(self, readings: Floats) -> Floats:
@@ -91,6 +106,10 @@ class Direction(BaseModel):
     def arcs(self, chords: Floats) -> Floats:
         """Distances along the sphere, from those straight through it."""
         return 2 * self.radius * np.arcsin(np.minimum(chords / (2 * self.radius), 1))
+
+
+def is_near_one_turn(readings: Floats, period: float) -> Mask:
+    return (readings >= -period) & (readings <= 2 * period)
 
 
 def _unit_vectors(name: str, cells: pa.Array, axes: int) -> Floats:

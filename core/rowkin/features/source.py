@@ -14,7 +14,7 @@ from rowkin.errors import InvalidInput, unknown
 from rowkin.features.arrow import is_float_list, is_list, is_number, is_time, plain_text, vector_signatures
 from rowkin.features.columns import Column
 from rowkin.features.durations import in_arrows_units, in_seconds
-from rowkin.features.recognition import is_prose, with_cycles_and_places
+from rowkin.features.recognition import go_round_the_clock, has_clock_name, is_prose, with_cycles_and_places
 from rowkin.kernels.caches import cached_property
 
 BATCH_CELLS = 640_000
@@ -132,7 +132,7 @@ def _profile(name: str, cells: pa.ChunkedArray) -> Column:
     column = partial(Column, name=name, missing=cells.null_count, distinct=distinct)
     is_constant = distinct < 2
     if is_list(cells.type):
-        return column(kind="basket", holds="items")
+        return column(kind="text" if _has_fractions(cells) else "basket", holds="items")
     if is_number(cells.type):
         low, high = _extremes(cells) if distinct else (None, None)
         return column(kind="constant" if is_constant else "numeric", holds="numbers", minimum=low, maximum=high)
@@ -140,6 +140,8 @@ def _profile(name: str, cells: pa.ChunkedArray) -> Column:
         return column(kind="datetime", holds="times")
     if is_constant:
         return column(kind="constant", holds="text")
+    if has_clock_name(name) and go_round_the_clock(pc.unique(cells.drop_null().cast(pa.string()))):
+        return column(kind="cyclic", holds="text")
     if pa.types.is_dictionary(cells.type) and cells.type.ordered:
         levels = cells.unify_dictionaries().chunk(0).dictionary
         return column(kind="ordinal", holds="text", levels=levels.cast(pa.string()).to_pylist())
@@ -156,6 +158,14 @@ def _profile_of_vectors(name: str, cells: pa.ChunkedArray) -> Column | None:
     first = cells.take(np.flatnonzero(lengths)[:MANY_DISTINCT]).combine_chunks()
     distinct = len(np.unique(vector_signatures(first)))
     return Column(name=name, kind="vector", holds="vectors", missing=missing, distinct=distinct, dimensions=dimensions)
+
+
+def _has_fractions(lists: pa.ChunkedArray) -> bool:
+    """Such lists are meant as vectors, though their lengths differ. As items, their numbers would never repeat."""
+    if not is_float_list(lists.type):
+        return False
+    numbers = pc.list_flatten(lists[:HEAD_ROWS]).cast(pa.float64())
+    return bool(pc.any(pc.not_equal(numbers, pc.floor(numbers))).as_py()) and 2 * len(pc.unique(numbers)) > len(numbers)
 
 
 def _is_free_text(cells: pa.ChunkedArray, distinct: int) -> bool:

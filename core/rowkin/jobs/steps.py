@@ -153,6 +153,7 @@ def encoded(spec: TableJob, source: Source, host: Host) -> Iterator[Steps]:
         dropped = int(np.count_nonzero(table.dropped))
         _note_gaps(context, dropped)
         _note_unit(context)
+        _note_periods(context, spec, source)
         feature_use = FeatureUse(
             columns=dict(kinds),
             left_out=left_out(spec.features, source, reserved_columns(spec)),
@@ -192,6 +193,14 @@ def _note_unit(context: Context) -> None:
     unit = context.table.encoder.common_unit
     if unit not in (None, 1):
         context.note(f"The numbers are too extreme to square, so distances are measured in units of {unit:g}.")
+
+
+def _note_periods(context: Context, spec: TableJob, source: Source) -> None:
+    for cycle in context.table.encoder.directions:
+        if cycle.kind != "cyclic" or cycle.is_time:
+            continue
+        if cycle.name not in spec.features.periods and not source.column(cycle.name).period:
+            context.note(f"Took the period of {cycle.name!r} to be {cycle.period:g}. `features.periods` sets another.")
 
 
 def _requested_indices(spec: ScoredJob, shared: SharedStatistics) -> list[Request]:

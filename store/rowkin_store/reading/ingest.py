@@ -18,9 +18,11 @@ from rowkin.features.columns import Column
 from rowkin.features.recognition import named_places, with_cycles_and_places
 from rowkin_store.reading.columns.inference import Decision, infer_rules
 from rowkin_store.reading.columns.kinds import infer_kind
+from rowkin_store.reading.columns.paradata import with_paradata
 from rowkin_store.reading.columns.rule import ColumnRule, Stated
 from rowkin_store.reading.conversion import Conversion, convert
 from rowkin_store.reading.formats import open_table
+from rowkin_store.reading.formats.listing import listed
 from rowkin_store.reading.interpretation import ConvertedColumn, has_only_tick_boxes, interpret
 from rowkin_store.reading.options import ReadLimits, ReadOptions, column_and_cell
 from rowkin_store.reading.raw_table import Declared, RawTable, check_width, unique_names
@@ -28,6 +30,8 @@ from rowkin_store.reading.raw_table import Declared, RawTable, check_width, uniq
 _MOST_PASSES = 3
 """A column that turns out to be text needs one more pass to count its spellings, and one to merge them."""
 _MOST_NOTES = 50
+_HEADER_ROWS = 3
+_HEADER_ADVICE = " If the data starts below that row, say where the header is with `header_row` or `header_rows`."
 _UNDO_KIND = "A job's `features.kinds` can make that `numeric`."
 
 
@@ -86,7 +90,9 @@ def ingest_table(table: RawTable, target: Path, options: ReadOptions, limits: Re
             decision.notes.clear()
         elif decision.error:
             place = table.locate(conversion.raw_row(decision.error.row))
-            raise InvalidInput(decision.error.message_at(place))
+            could_be_header = table.is_grid and decision.error.is_stray_word and decision.error.row < _HEADER_ROWS
+            advice = _HEADER_ADVICE if could_be_header else ""
+            raise InvalidInput(decision.error.message_at(place) + advice)
 
     columns = _describe_columns(converted, decisions, header, table.declared)
     notes += notes_on_meanings
@@ -148,7 +154,7 @@ def _describe_columns(
             is_unnamed=has_header and not header[j].strip(),
         )
         columns.append(profiles[j].as_column(kind, of_column))
-    return with_cycles_and_places(columns)
+    return with_paradata(with_cycles_and_places(columns))
 
 
 def _notes_on_cells(conversion: Conversion, decisions: list[Decision], options: ReadOptions) -> list[str]:
@@ -186,7 +192,11 @@ def _notes_on_kinds(columns: list[Column]) -> list[str]:
             notes.append(f"Took {column.name!r} for an identifier, so it is no feature unless included.")
         elif column.kind == "datetime" and column.holds == "numbers":
             notes.append(f"Took {column.name!r} for a spreadsheet's dates, so it is no feature unless included.")
-        elif column.kind == "text":
+        elif column.kind == "cyclic" and column.holds == "text":
+            notes.append(
+                f"Took {column.name!r} for times of day. A job's `features.kinds` can make them `categorical`."
+            )
+        elif column.kind == "text" and column.holds == "text":
             notes.append(f"Took {column.name!r} for free text, so it is no feature.")
         elif column.kind == "cyclic":
             notes.append(f"Took {column.name!r} for a cycle of {column.period:g}. {_UNDO_KIND}")
@@ -197,6 +207,9 @@ def _notes_on_kinds(columns: list[Column]) -> list[str]:
             )
     for latitude, longitude in named_places([column for column in columns if column.kind == "location"]):
         notes.append(f"Took {latitude!r} and {longitude!r} for a location. {_UNDO_KIND}")
+    paradata = [column.name for column in columns if column.paradata]
+    if paradata:
+        notes.append(f"Took {listed(paradata)} to say how the survey was taken, which counts only if included.")
     return notes
 
 

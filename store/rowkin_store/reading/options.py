@@ -83,9 +83,7 @@ def _cells_by_column(entries: list[str], names: list[str]) -> dict[str | None, l
 
 
 class ReadLimits(BaseModel):
-    max_decompressed_bytes: int = Field(
-        default=32 * 2**30, description="Of a gzip, zip or workbook, unpacked."
-    )
+    max_decompressed_bytes: int = Field(default=32 * 2**30, description="Of a gzip, zip or workbook, unpacked.")
     max_in_memory_bytes: int = Field(
         default=2**30, description="A workbook, which cannot be read in pieces. A JSON array may have a quarter of it."
     )

@@ -1,5 +1,7 @@
 """Vectors, cycles and locations as features."""
 
+import datetime
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score, silhouette_score
@@ -77,6 +79,13 @@ def test_turning_a_cycle_changes_no_label(shift):
         ("hour", range(40), None),
         ("visits per month", range(12), None),
         ("age", range(24), None),
+        ("price/hour", range(24), None),
+        ("sale/hour", range(24), None),
+        ("sleep_hour", range(16), None),
+        ("loan term (month)", range(1, 13), None),
+        ("Hours of TV on an average weekday", range(7), None),
+        ("load bearing", range(300), None),
+        ("start_time", ["23:30", "0:15", "12:00"], 24),
     ],
 )
 def test_a_cycle_is_recognised_only_where_name_and_range_both_say_so(name, cells, period):
@@ -89,6 +98,8 @@ def test_a_cycle_is_recognised_only_where_name_and_range_both_say_so(name, cells
     [
         ({"Longitude": [2.3, -74.0], "Latitude": [48.8, 40.7]}, ["location", "location"]),
         ({"pickup_lat": [1.0, 2.0], "dropoff_lon": [1.0, 2.0]}, ["numeric", "numeric"]),
+        ({"acc_lat": [1.0, 2.0], "acc_long": [1.0, 2.0]}, ["numeric", "numeric"]),
+        ({"Latitude (N)": [1.0, 2.0], "Longitude (E)": [1.0, 2.0]}, ["location", "location"]),
         ({"lat": [120.0, 3.0], "long": [1.0, 2.0]}, ["numeric", "numeric"]),
     ],
 )
@@ -98,7 +109,7 @@ def test_a_location_takes_a_pair_of_like_names_in_degrees(table, kinds):
 
 def test_a_job_can_ask_for_a_kind_or_undo_it():
     table = {"t": [0, 5, 23], "phase": [0.1, 0.5, 0.9], "y": [1.0, 2, 3], "x": [4.0, 5, 6], "hour": [0, 5, 23]}
-    kinds = {"t": "cyclic", "y": "location", "x": "location", "hour": "numeric"}
+    kinds = {"t": "cyclic", "x": "location", "y": "location", "hour": "numeric"}
     encoder = read(table, kinds=kinds, periods={"phase": 1}).encoder
     assert {one.name: one.period for one in encoder.directions} == {"t": 24, "phase": 1, "y/x": 360}
     assert encoder.kinds["hour"] == "numeric"
@@ -142,3 +153,50 @@ def test_a_result_says_why_each_other_column_was_left_out():
         "class": "It holds the known classes.",
         "note": "It is free text.",
     }
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["23:30", "00:15", "12:45", None],
+        ["11:30 PM", "12:15 a.m.", "12:45:00pm", None],
+        [datetime.time(23, 30), datetime.time(0, 15), datetime.time(12, 45), None],
+        [
+            datetime.datetime(2024, 1, 1, 23, 30),
+            datetime.datetime(1960, 5, 2, 0, 15),
+            datetime.datetime(2024, 3, 1, 12, 45),
+            None,
+        ],
+    ],
+    ids=["text", "twelve hours", "times", "timestamps"],
+)
+def test_a_time_of_day_is_its_hour_however_it_is_written(cells):
+    expected = read({"at": [23.5, 0.25, 12.75, None]}, periods={"at": 24}).whole.values
+    assert read({"at": cells}, kinds={"at": "cyclic"}).whole.values == pytest.approx(expected, abs=1e-6, nan_ok=True)
+
+
+def test_text_that_is_no_time_of_day_is_refused():
+    with pytest.raises(InvalidInput, match="'25:30'"):
+        read({"at": ["23:30", "25:30"]}, kinds={"at": "cyclic"})
+
+
+def test_a_new_value_turns_away_from_its_cycle_is_refused_unless_the_fit_had_such():
+    table, _ = hours(np.random.default_rng(0))
+    with pytest.raises(InvalidInput, match="2359, which is far outside its cycle of 24"):
+        assigned(cluster(table, "kmeans", 3), {"hour": [2359]})
+    counted_on = cluster({"t": table["hour"] + 240}, "kmeans", 3, features={"periods": {"t": 24}})
+    assert assigned(counted_on, {"t": table["hour"] + 2400}) == counted_on.labels.tolist()
+
+
+def test_places_a_few_streets_apart_are_groups():
+    offsets = np.array([[0, 0], [3, 0], [0, 3]])[np.arange(150) % 3] + np.random.default_rng(0).normal(0, 0.2, (150, 2))
+    table = {"lat": 35.7 + offsets[:, 0] / 1000, "lon": 51.4 + offsets[:, 1] / 1000}
+    result = run(table, Sweep(indices=[])).result
+    assert (result.structure, result.best.k) == ("strong", 3)
+
+
+def test_embeddings_of_unequal_length_are_left_out_by_cause():
+    table, truth = vectors(np.random.default_rng(0))
+    table["embedding"][5] = table["embedding"][5][:-1]
+    result = run(table | {"x": truth}, Cluster(algorithm={"name": "kmeans"}, k=2, indices=[])).result
+    assert "differ in length" in result.features.left_out["embedding"]

@@ -24,7 +24,7 @@ def ordinal_traits(centroids: Centroids, scatter: Scatter, binned: Centroids, co
         first = binned.encoder.first_items[column]
         counts = binned.item_counts[:, first : first + len(number.levels)]
         is_higher = figures[:, place, FIGURES.index("strength")] > 0
-        subjects.append(Subject(number.name, details=partial(_cut, number.levels, counts, binned.sizes, is_higher)))
+        subjects.append(Subject(number.name, details=partial(_cut, number.levels, counts, is_higher)))
     return Traits(subjects, figures, interest)
 
 
@@ -37,11 +37,14 @@ def middle_levels(binned: Centroids, columns: list[int]) -> Mask:
     return is_inner & (binned.supports >= MOST)
 
 
-def _cut(levels: list[str], counts: Floats, sizes: Floats, is_higher: Mask, cluster: int) -> dict[str, Any]:
-    """The level from which on, upwards or downwards, the cluster's share most exceeds the table's."""
+def _cut(levels: list[str], counts: Floats, is_higher: Mask, cluster: int) -> dict[str, Any]:
+    """The level from which on, upwards or downwards, the cluster's share most exceeds the table's.
+
+    The shares are of the rows that have an answer.
+    """
     from_the_end = slice(None, None, -1 if is_higher[cluster] else 1)
-    inside = counts[cluster, from_the_end].cumsum() / sizes[cluster]
-    overall = counts.sum(axis=0)[from_the_end].cumsum() / sizes.sum()
+    inside = counts[cluster, from_the_end].cumsum() / counts[cluster].sum()
+    overall = counts.sum(axis=0)[from_the_end].cumsum() / counts.sum()
     last = int(np.where(inside > 0, inside - overall, -np.inf).round(9).argmax())
     return {
         "kind": "ordinal",

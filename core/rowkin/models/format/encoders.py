@@ -29,6 +29,7 @@ class DirectionRecord(FormatRecord):
     period: Positive
     start: float
     is_time: bool
+    is_bounded: bool
 
     def load(self) -> Direction:
         shapes = {"vector": (1, self.axes), "cyclic": (1, 2), "location": (2, 3)}

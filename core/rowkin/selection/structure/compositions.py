@@ -25,7 +25,8 @@ MOST_NUMBERS = 200
 def dirichlet_parts(rows: Features) -> set[str]:
     """The names of the numbers of these unweighted rows that one Dirichlet, or several apart, accounts for."""
     is_mostly_present = np.isnan(rows.values).mean(axis=0) < 0.5
-    candidates = np.flatnonzero(is_mostly_present & ~(rows.values < 0).any(axis=0))
+    is_plain = np.arange(len(rows.encoder.numbers)) < len(rows.encoder.plain_numbers)
+    candidates = np.flatnonzero(is_plain & is_mostly_present & ~(rows.values < 0).any(axis=0))
     values = rows.values[:, candidates]
     values = values[~np.isnan(values).any(axis=1)]
     if not 2 <= len(candidates) <= min(MOST_NUMBERS, len(values) / 2):

@@ -27,6 +27,7 @@ class PendingError(NamedTuple):
     template: str
     """The message, with `{place}` where it names the row."""
     row: int
+    is_stray_word: bool = False
 
     def message_at(self, place: str) -> str:
         return self.template.replace("{place}", place, 1)
@@ -59,7 +60,8 @@ def _preferred_notations(columns: Sequence[Evidence], options: ReadOptions) -> s
     proven = set()
     for evidence in columns:
         best = evidence.best_notations()
-        if evidence.source == "text" and len(best) == 1:
+        # Text of which only some cells parse, as IP addresses do with a thousands point, proves nothing.
+        if evidence.source == "text" and len(best) == 1 and not evidence.trials[best[0]].failures:
             proven.add(best[0])
     for_numbers = {_NOTATION_OF_MARK[options.decimal]} if options.decimal else proven.intersection(NUMBER_NOTATIONS)
     for_times = {options.dates} if options.dates else proven.intersection(TIME_NOTATIONS)
@@ -190,7 +192,7 @@ def _as_numbers_with_words(name: str, evidence: Evidence, trial: NotationTrial, 
             f"On {{place}}, column {name!r} holds {shown!r} among numbers{others}. Mend the cell, or set "
             f"`missing={shown}` to read it as a gap, or `text={name}` to keep the column as text."
         )
-        decision.error = PendingError(message, row)
+        decision.error = PendingError(message, row, is_stray_word=True)
     return decision
 
 

@@ -2,8 +2,10 @@
 
 import re
 
+import pyarrow as pa
+
 from rowkin.features.columns import Kind
-from rowkin.features.recognition import is_prose
+from rowkin.features.recognition import go_round_the_clock, has_clock_name, is_prose
 from rowkin_store.reading.columns.profile import MOST_DISTINCT, Profile
 
 _ID_NAME = re.compile(
@@ -40,6 +42,8 @@ def infer_kind(profile: Profile, *, given: Kind | None, position: int, width: in
         return "vector"
     if profile.holds == "times":
         return "datetime"
+    if profile.holds == "text" and has_clock_name(profile.name) and go_round_the_clock(pa.array(profile.counts.keys())):
+        return "cyclic"
     is_named_id = width > 1 and has_id_name(profile.name)
     if profile.holds == "numbers":
         if position == 0 and _counts_rows(profile, width, is_unnamed):

@@ -29,8 +29,14 @@ _FEWEST_MEASUREMENTS = 8
 """Fewer different values may be a menu, such as doses or prices, whose steps are wide."""
 _MOST_ONE_DIGIT_SHARE = 0.3
 _FEWEST_WITNESSES = 2
-_PRICE_NAME = re.compile(r"(?i)price|cost|amount|fare|charge|spen[dt]|paid|(?<![a-z])fees?(?![a-z])|[$€£]")
-_DEAREST_PRICE = 999.99
+_TRUE_VALUES = {
+    "age": (0, 120),
+    "price|cost|amount|fare|charge|fee|spend(ing)?|spent|paid|revenue|sale|total|donation|[$€£]": (0, 999.99),
+    "pct|percent(age)?|%|cpu|usage": (0, 100),
+    "temp(erature)?|floor|balance|profit|change|corr(elation)?": (-9, 9),
+    "count|num(ber)?|quantity|qty|(bed)?room|child(ren)?|kid|household|month|year": (0, 9),
+}
+"""By a word in a column's name, the range in which its numbers are values, however much they look like codes."""
 
 
 @dataclass
@@ -112,14 +118,14 @@ def _codes_in(name: str, tally: Tally, known: set[float]) -> list[float]:
     is_far_code = np.array([value >= 97 and code_of(value) is not None for value in values.tolist()])
     far_above = min(int(np.cumprod(is_far_code[::-1]).sum()), max(0, len(values) - 3))
     inner = len(values) - far_above
-    low_splits = _splits(values[:inner], counts[:inner], is_top=False)
+    low_splits = _splits(name, values[:inner], counts[:inner], is_top=False)
     below = next((split.codes for split in low_splits if _is_far_below(split, known)), [])
-    high_splits = _splits(values[len(below) :], counts[len(below) :], is_top=True)
-    above = next((split.codes for split in high_splits if _is_far_above(split, name, tally.rows, known)), [])
+    high_splits = _splits(name, values[len(below) :], counts[len(below) :], is_top=True)
+    above = next((split.codes for split in high_splits if _is_far_above(split, tally.rows, known)), [])
     return sorted(below + above)
 
 
-def _splits(values: np.ndarray, counts: np.ndarray, is_top: bool) -> Iterator[_Split]:
+def _splits(name: str, values: np.ndarray, counts: np.ndarray, is_top: bool) -> Iterator[_Split]:
     """Each way to take positive codes off the top, or negative ones off the bottom, with the most codes first."""
     codes: list[float] = []
     for value in (values[:0:-1] if is_top else values[:-1]).tolist():
@@ -129,10 +135,22 @@ def _splits(values: np.ndarray, counts: np.ndarray, is_top: bool) -> Iterator[_S
         codes.append(code)
     for taken in range(len(codes), 0, -1):
         left = slice(None, -taken) if is_top else slice(taken, None)
-        yield _Split(codes[:taken][::-1], counts.sum() - counts[left].sum(), values[left], counts[left])
+        split = _Split(codes[:taken][::-1], counts.sum() - counts[left].sum(), values[left], counts[left])
+        if not _could_be_true(name, split):
+            yield split
 
 
-def _is_far_above(split: _Split, name: str, rows: int, known: set[float]) -> bool:
+def _could_be_true(name: str, split: _Split) -> bool:
+    """The name does not vouch for 99 above a short scale, as in `age group` or `satisfaction with price`."""
+    nearest = split.codes[0]
+    if split.is_scale and nearest > 9:
+        return False
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    ranges = [ends for word, ends in _TRUE_VALUES.items() if re.search(rf"(?<![a-z])({word})s?(?![a-z])", words)]
+    return any(low <= nearest <= high for low, high in ranges)
+
+
+def _is_far_above(split: _Split, rows: int, known: set[float]) -> bool:
     nearest = split.codes[0]
     is_known = known.issuperset(split.codes)
     # On a log scale, the long tail of counts and amounts is no longer than any other.
@@ -145,8 +163,7 @@ def _is_far_above(split: _Split, name: str, rows: int, known: set[float]) -> boo
         return could_be_code and (is_known or (is_rare and split.repeats * surprise >= _SURPRISE))
     if split.is_scale:
         return is_known or split.repeats * surprise >= _SURPRISE
-    is_price = nearest <= _DEAREST_PRICE and _PRICE_NAME.search(name)
-    if is_price or len(split.values) < _FEWEST_VALUES or _LEADING_CODES.isdisjoint(split.codes):
+    if len(split.values) < _FEWEST_VALUES or _LEADING_CODES.isdisjoint(split.codes):
         return False
     spans = 2 if len(split.values) >= _FEWEST_MEASUREMENTS else 10
     if split.space < max(spans * split.span, split.values[-1]):

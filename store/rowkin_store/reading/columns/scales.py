@@ -23,6 +23,8 @@ _STARS = ("star", "stars")
 _NUMBER_FIRST = re.compile(r"[(\[]?(?P<number>[-+]?\d{1,4})(?:[\s.:=)\]_–—-]+\(?(?P<label>[^\W\d_].*))?", re.DOTALL)
 _NUMBER_LAST = re.compile(r"(?P<label>[^\W\d_]\D*?)[\s:=(\[–—-]+?(?P<number>[-+]?\d{1,4})[)\]]?", re.DOTALL)
 _UNRECORDED = ("n a", "na", "unknown", "missing")
+_OUTCOMES = ("declined", "refused", "refusal", "skipped")
+"""Alone, these may tell what became of a payment or a parcel."""
 _EVASIONS = (
     r"(prefer not|rather not|decline|refuse|unable|(do not|dont) (wish|want)) to",
     r"(cant|cannot) (judge|rate|tell|remember|recall)",
@@ -96,7 +98,10 @@ def declared_scale(levels: list[str], keep: Collection[str]) -> Scale | None:
     """A file's own order without the non-answers at its ends, or None if it has none. One in the middle is a step."""
     if len(levels) > _MOST_SPELLINGS or any(level.isdecimal() and _is_plain_amount(level) for level in levels):
         return None
-    places = [place for place, level in enumerate(levels) if level in keep or not is_non_answer(level)]
+    rating = _steps_of(Counter(levels))
+    is_rating = bool(rating and rating.is_evident) or any(map(str.isdecimal, levels))
+    kept = [level for level in levels if level in keep or (plain(level) == "declined" and not is_rating)]
+    places = [place for place, level in enumerate(levels) if level in kept or not is_non_answer(level)]
     steps = levels[places[0] : places[-1] + 1] if len(places) > 1 else levels
     return Scale(steps, {}) if steps != levels else None
 
@@ -129,7 +134,7 @@ def _steps_of(counts: Counter[str]) -> _Steps | None:
     # "Not sure" is a step where the others are "Somewhat sure" and "Very sure".
     own_words = [cell for cell, words in non_answers.items() if steps.family and words.endswith(steps.family)]
     steps = _worded_steps(answers + own_words) or steps
-    was_asked = any(words and words not in _UNRECORDED for words in non_answers.values())
+    was_asked = any(words and words not in _UNRECORDED + _OUTCOMES for words in non_answers.values())
     if was_asked and len(set(steps.positions.values())) > 1:
         return steps._replace(is_evident=True)
     return steps

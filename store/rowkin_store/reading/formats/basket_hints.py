@@ -53,6 +53,8 @@ def check_lines_for_baskets(path: Path) -> list[str]:
     """Notes on a text file that was read as one column. Lists of codes, which would pass for numbers, are refused."""
     delimiter = sniff_item_delimiter(path)
     baskets = [row.cells for row in first_rows(path, delimiter)]
+    if _are_split_numbers(baskets[1:], delimiter):
+        return []
     are_baskets = _look_like_baskets(baskets) if delimiter == " " else _could_be_baskets(baskets)
     if not are_baskets:
         return [_BASKETS_ADVICE] if delimiter != " " and _are_bare_lists(baskets) else []
@@ -61,6 +63,12 @@ def check_lines_for_baskets(path: Path) -> list[str]:
             f"The lines hold different numbers of codes. {_BASKETS_ADVICE} Set `delimiter=tab` to keep each line whole."
         )
     return [_BASKETS_ADVICE]
+
+
+def _are_split_numbers(rows: Sequence[Row], delimiter: str) -> bool:
+    """As 38,5 and 1 700 are. Codes that all have three digits only look so."""
+    lengths = {len(cell.strip()) for row in rows for cell in row}
+    return len(lengths) > 1 and all(looks_like_number_or_date(delimiter.join(row).strip()) for row in rows if row)
 
 
 def _are_bare_lists(rows: Sequence[Row]) -> bool:
@@ -97,7 +105,9 @@ def _look_like_baskets(rows: Sequence[Row]) -> bool:
     """Whether, moreover, most items occur in several places, as a table's values and a phrase's words seldom do."""
     if all(row and row[-1].strip() for row in rows) and not _are_uneven(rows):
         return False
-    if not _could_be_baskets(rows):
+    sizes = list(filter(None, map(count_filled, rows)))
+    is_nearly_full = len(set(map(len, rows))) == 1 and 2 * min(sizes) > max(sizes)
+    if is_nearly_full or not _could_be_baskets(rows):
         return False
     items = [(item, place) for row in rows for place, item in filled_cells(row).items()]
     places = Counter(item for item, _ in set(items))

@@ -81,19 +81,23 @@ def _with_subheaders(
 ) -> Header:
     """Extend a header of one row. `body` holds the filled rows under it, and `body_rows` their places in the grid."""
     gaps = frozenset(options.missing)
-    count = options.header_rows - 1 if options.header_rows else count_subheaders(header.names, body, gaps)
+    # A program that saves the file again numbers the rows of its header too.
+    first = int(_has_row_names(header.names, body) and all(row[0].strip().isdigit() for row in body))
+    own_names = header.names[first:]
+    body = [row[first:] for row in body]
+    count = options.header_rows - 1 if options.header_rows else count_subheaders(own_names, body, gaps)
     if options.header_rows and count >= max(1, len(body)):
         raise InvalidInput(f"`header_rows` is {options.header_rows}, which leaves no rows of data. Give fewer.")
     notes = list(header.notes)
     if count:
-        names, declared = join_header_rows(header.names, body[:count])
+        names, declared = join_header_rows(header.names, [[""] * first + list(row) for row in body[:count]])
         last_row = body_rows[count - 1]
         notes.append(
             f"Read {count + 1} rows, down to line {lines[last_row]}, as the header, with its labels or units. "
             "Set `header_rows=1` if only the first is one."
         )
         header = Header(names, last_row + 1, notes, declared)
-    if not options.header_rows and may_be_subheader(header.names, body[count:], gaps):
+    if not options.header_rows and may_be_subheader(own_names, body[count:], gaps):
         notes.append(
             f"Kept line {lines[body_rows[count]]} as data, though it is unlike the rest. "
             f"Set `header_rows={count + 2}` if it belongs to the header."

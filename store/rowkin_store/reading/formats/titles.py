@@ -154,7 +154,10 @@ def _are_notes(above: Sequence[Row], header: Row, below: Sequence[Row]) -> bool:
         return False
     are_set_apart = not count_filled(above[-1]) and count_filled(below[0]) > 0
     heads_numbers = any(map(are_numbers, columns.values()))
-    return signs_in_shape + are_set_apart + heads_numbers >= 2
+    # Rows with holes could be a header's upper rows, but those follow no lone title and precede no blank row.
+    are_framed = are_set_apart or (len(notes) > 1 and count_filled(notes[0]) == 1)
+    are_loose = are_framed and not are_sparse and all(count_filled(note) < len(names) for note in notes)
+    return signs_in_shape + are_set_apart + heads_numbers + are_loose >= 2
 
 
 def _stops_short(note: Row, names: dict[int, str]) -> bool:
