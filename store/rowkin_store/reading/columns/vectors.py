@@ -80,9 +80,18 @@ def _split(text: pa.Array) -> pa.Array:
     return pc.ascii_split_whitespace(pc.if_else(pc.equal(bare, ""), None, bare))
 
 
+def _has_bracket(text: pa.Array) -> bool:
+    """Every column is asked this, and its bytes tell far sooner than Arrow's functions do."""
+    _, _, characters = pa.concat_arrays([text]).buffers()
+    content = characters.to_pybytes() if characters else b""
+    return b"[" in content or b"{" in content
+
+
 def _spell_fractions(cells: pa.Array) -> bool:
     """Whether these cells of text, or lists of text, are lists in which some number has a fraction."""
     if not is_list(cells.type):
+        if not _has_bracket(cells):
+            return False
         bracketed = cells.filter(pc.or_(pc.starts_with(cells, "["), pc.starts_with(cells, "{")))
         if not len(bracketed) or not _BRACKETED_NUMBERS.fullmatch(max(bracketed.to_pylist(), key=len)):
             return False

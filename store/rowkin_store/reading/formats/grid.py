@@ -29,7 +29,7 @@ def commonest_width(rows: Sequence[Row], prefer: int = 0) -> int:
 
 def count_filled(row: Row) -> int:
     """The number of cells that are not blank."""
-    return sum(1 for cell in row if cell.strip())
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def occurs_in_column(cell: str, column: int, rows: Sequence[Row]) -> bool:
