@@ -1,6 +1,8 @@
 # Each target sets up what it needs in .venv.
 PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
 BIN := .venv/bin
+# Idle threads of BLAS and OpenMP spin, which starves the other test process.
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -q -n 2 --dist loadfile
 
 .PHONY: example serve test slow-test bounds lint generated chooser benchmarks
 
@@ -12,13 +14,14 @@ serve: .venv/.example
 
 test: .venv/.dev
 	$(BIN)/rowkin compile
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/python -m compileall -q core store workers app migrations
+	$(PYTEST)
 
 slow-test: .venv/.dev
-	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
+	$(PYTEST) -m slow
 
 bounds: .venv/.dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-checked $(BIN)/pytest -q -n 2 --dist loadfile tests/core
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/bounds-checked $(PYTEST) tests/core
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` is instant."""
 
+import atexit
+import gc
 import json
 import re
 import sys
@@ -17,6 +19,9 @@ from rowkin.errors import InvalidInput
 if TYPE_CHECKING:
     from rowkin_store.database import Connection
     from rowkin_store.store import Store
+
+OBJECTS_BETWEEN_COLLECTIONS = 20_000
+"""With Python's own 2,000, collecting garbage takes a fifth of the time of the imports."""
 
 cli = typer.Typer(
     help="Finds the groups in a table, says how far to trust them, and explains them.",
@@ -239,6 +244,8 @@ def _transaction() -> Iterator[Connection]:
 
 
 def main() -> None:
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)  # Otherwise Python ends by searching all the libraries for garbage.
     try:
         cli()
     except InvalidInput as error:
