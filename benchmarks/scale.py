@@ -1,5 +1,6 @@
 """Time and memory at scale, and the gain from a second worker. Arguments: `paper`, `default`, `workers`, `limits`."""
 
+import contextlib
 import sys
 import threading
 import time
@@ -33,14 +34,12 @@ def watched(stack, work):
         process.kill()
     stack.client.run(stack.upload("x\n1\n2\n8\n9\n"), "cluster", algorithm={"name": "kmeans"}, k=2)
     time.sleep(3)
-    process, peaks, done = stack.runner.compute_processes()[0], [], threading.Event()
+    peaks, done = [], threading.Event()
 
     def watch():
-        while not done.wait(0.05) and process.is_running():
-            try:
-                peaks.append(process.memory_info().rss)
-            except psutil.NoSuchProcess:
-                return
+        while not done.wait(0.05):
+            with contextlib.suppress(psutil.NoSuchProcess):  # Any of them may get the job.
+                peaks.extend(process.memory_info().rss for process in stack.runner.compute_processes())
 
     threading.Thread(target=watch).start()
     started, answer = time.perf_counter(), work()
