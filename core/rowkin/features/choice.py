@@ -46,7 +46,7 @@ def feature_kinds(spec: FeatureSpec, source: Source, reserved: Mapping[str, str]
             "are not features; name columns in `features.include`, or set `features.kinds`."
         )
     for column in columns:
-        if column.kind == "text" and column.holds == "items":
+        if _has_uneven_lists(column):
             raise InvalidInput(f"Column {column.name!r} cannot be a feature. {UNEVEN_LISTS}")
         if column.kind == "text" and column.name not in {*spec.kinds, *spec.levels}:
             raise InvalidInput(
@@ -71,8 +71,7 @@ def left_out(spec: FeatureSpec, source: Source, reserved: Mapping[str, str]) -> 
         if spec.include is not None:
             reasons.setdefault(column.name, "It is not listed in `features.include`.")
         elif column.kind not in FEATURE_KINDS:
-            is_uneven = column.kind == "text" and column.holds == "items"
-            reasons.setdefault(column.name, UNEVEN_LISTS if is_uneven else WHY_NO_FEATURE[column.kind])
+            reasons.setdefault(column.name, UNEVEN_LISTS if _has_uneven_lists(column) else WHY_NO_FEATURE[column.kind])
         elif column.paradata:
             reasons.setdefault(column.name, "It says how the survey was taken, and counts only if included.")
     return {column.name: reasons[column.name] for column in source.columns if column.name in reasons}
@@ -98,6 +97,10 @@ def directions_among(kinds: FeatureKinds, spec: FeatureSpec, source: Source) -> 
 
 def first_repeat(names: Iterable[str]) -> str | None:
     return next((name for name, count in Counter(names).items() if count > 1), None)
+
+
+def _has_uneven_lists(column: Column) -> bool:
+    return column.kind == "text" and column.holds == "items"
 
 
 def _kinds_of(columns: list[Column], spec: FeatureSpec, source: Source) -> FeatureKinds:

@@ -3,6 +3,7 @@
 import re
 
 from rowkin.features.columns import FEATURE_KINDS, Column
+from rowkin_store.reading.columns.wording import letters
 
 _RESPONSE_ID = re.compile(r"respon(se|dent)id")
 _PARADATA = re.compile(
@@ -15,9 +16,9 @@ _FEWEST_COLUMNS = 4
 
 def with_paradata(columns: list[Column]) -> list[Column]:
     """The columns, with a mark on those of a survey's paradata that would otherwise be features."""
-    letters = {column.name: re.sub(r"[\W_]", "", column.name).lower() for column in columns}
-    found = {name for name in letters if _PARADATA.fullmatch(letters[name])}
-    if len(found) < _FEWEST_COLUMNS or not any(map(_RESPONSE_ID.fullmatch, letters.values())):
+    bare_names = {column.name: letters(column.name) for column in columns}
+    found = {name for name, bare in bare_names.items() if _PARADATA.fullmatch(bare)}
+    if len(found) < _FEWEST_COLUMNS or not any(map(_RESPONSE_ID.fullmatch, bare_names.values())):
         return columns
     marked = {column.name for column in columns if column.name in found and column.kind in FEATURE_KINDS}
     return [column.model_copy(update={"paradata": True}) if column.name in marked else column for column in columns]

@@ -118,6 +118,11 @@ _USUAL_FREQUENCIES = ("never", "rarely", "sometimes", "often", "always")
 _USUAL_DEGREES = ("not at all", "slightly", "moderately", "very", "extremely")
 
 
+def letters(text: str) -> str:
+    """Only the letters and digits, without case."""
+    return re.sub(r"[\W_]", "", text).casefold()
+
+
 def plain(answer: str) -> str:
     """The answer's words in lower case, with one space between each two."""
     return " ".join(re.findall(r"[^\W_]+", re.sub("['’`´]", "", fold(answer))))

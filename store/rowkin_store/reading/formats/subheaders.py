@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from rowkin_store.reading.columns.gaps import is_gap
 from rowkin_store.reading.columns.notations import looks_like_number_or_date
-from rowkin_store.reading.columns.wording import families_of, plain, position_in
+from rowkin_store.reading.columns.wording import families_of, letters, plain, position_in
 from rowkin_store.reading.formats.grid import (
     FEWEST_TYPICAL_VALUES,
     Row,
@@ -162,7 +162,7 @@ def _points_for_wording(word: str, name: str, values: Sequence[str]) -> int:
         return _CERTAIN
     if _TAG.fullmatch(word):
         return 0 if any(map(_TAG.fullmatch, values)) else _CERTAIN
-    if _letters(word) == _letters(name) != "":
+    if letters(word) == letters(name) != "":
         return _LIKELY
     is_code = bool(_CODE_NAME.fullmatch(name.strip()))
     is_free_text = len(values) >= FEWEST_TYPICAL_VALUES and not are_categories(values) and not are_numbers(values)
@@ -176,10 +176,6 @@ def _points_for_wording(word: str, name: str, values: Sequence[str]) -> int:
     if is_code:
         return _LIKELY
     return _POSSIBLE if all(len(value.split()) < length for value in values) else 0
-
-
-def _letters(text: str) -> str:
-    return re.sub(r"[\W_]", "", text).casefold()
 
 
 def _shared_headings(names: Row, row: Row) -> dict[int, str]:
