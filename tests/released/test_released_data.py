@@ -70,6 +70,15 @@ def without_descriptors(nested_set):
     return {name: value for name, value in nested_set.items() if name != "descriptors"}
 
 
+def assert_same_but_for_rating(found_sets, recorded_sets, where):
+    """The other columns have the same descriptors in the same order, as far as both lists have room for them."""
+    for found, recorded in zip(found_sets, recorded_sets, strict=True):
+        now, then = ([one for one in own["descriptors"] if one["column"] != "rating"] for own in (found, recorded))
+        common = min(len(now), len(then))
+        assert len(found["descriptors"]) == len(recorded["descriptors"]), where
+        assert_holds(now[:common], then[:common], where)
+
+
 def mended(exchange):
     """The recorded reply, except for two things that have changed since 0.1.0.
 
@@ -116,6 +125,8 @@ def test_every_request_gets_the_releases_answer(upgraded):
     for exchange in answers["exchanges"]:
         reply = stack.http.request(exchange["method"], exchange["path"], json=exchange["body"])
         assert_holds(reply.raise_for_status().json(), mended(exchange), exchange["path"])
+        if "sets" in exchange["reply"]:
+            assert_same_but_for_rating(reply.json()["sets"], exchange["reply"]["sets"], exchange["path"])
 
 
 def test_every_model_scores_its_own_dataset_as_it_labelled_it(upgraded):
